@@ -1,0 +1,39 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { packageFile } from '../core/package-file.ts';
+
+interface Entry {
+  readonly summary: string;
+  /** Only the chosen command is loaded, so that a board pays for the device alone. */
+  load(): Promise<{ define(command: Command): void }>;
+}
+
+const COMMANDS: Readonly<Record<string, Entry>> = {
+  demo: { summary: 'one spoken exchange through the offline loop', load: () => import('./commands/demo.ts') },
+  run: { summary: 'be the device until stopped', load: () => import('./commands/run.ts') },
+  ask: { summary: 'one turn, typed or from a WAV file', load: () => import('./commands/ask.ts') },
+  init: { summary: 'write a device profile', load: () => import('./commands/init.ts') },
+  doctor: { summary: 'diagnose sound, pins, profile and broker', load: () => import('./commands/doctor.ts') },
+  platform: { summary: 'be the stand-in platform', load: () => import('./commands/platform.ts') },
+  agent: { summary: 'serve the local agent in every protocol', load: () => import('./commands/agent.ts') },
+  check: { summary: 'test an agent against its protocol', load: () => import('./commands/check.ts') },
+};
+
+export async function runProgram(args: readonly string[]): Promise<void> {
+  const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
+  const program = new Command('voxpin')
+    .description('A voice device on MQTT, and an offline platform and agent to test it against.')
+    .version(version)
+    .exitOverride();
+  const chosen = args[0] === 'help' ? args[1] : args[0];
+  for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(summary);
+    if (name === chosen) (await load()).define(command);
+  }
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  }
+}

@@ -1,0 +1,63 @@
+import type { Clock } from './clock.ts';
+import { Emitter } from './emitter.ts';
+import { asVoxpinError } from './errors.ts';
+
+export type State = 'offline' | 'idle' | 'listening' | 'thinking' | 'speaking';
+
+/** A boolean for a switch or a pulse, else a number. */
+export type ActuatorValue = boolean | number;
+
+/** What happened, without when and where. docs/events.md describes each. */
+export type EventBody =
+  | { type: 'listening'; service: string; url: string }
+  | { type: 'link'; up: boolean; url: string; mqttVersion?: '5' | '3.1.1' }
+  | { type: 'session'; agentId: string; open: boolean }
+  | { type: 'state'; state: State }
+  | { type: 'wake' }
+  | { type: 'mute'; muted: boolean }
+  | { type: 'utterance'; durationMs: number; frames: number }
+  | { type: 'typed'; text: string }
+  | { type: 'heard'; text: string }
+  | { type: 'delta'; text: string }
+  | { type: 'reply'; text: string }
+  | { type: 'instruction'; data: unknown; matched: boolean }
+  | { type: 'command'; name: string; params: Record<string, unknown>; ok: boolean; error?: string; repeated?: true }
+  | { type: 'actuator'; name: string; value: ActuatorValue }
+  | { type: 'pin'; line: number; level: 0 | 1 }
+  | { type: 'pwm'; channel: number; periodNs: number; dutyNs: number }
+  | { type: 'input'; name: string; value: boolean }
+  | { type: 'playback'; playedMs: number; interrupted: boolean; underruns: number }
+  | { type: 'turn'; outcome: 'done' | 'interrupted' | 'failed' }
+  | { type: 'notice'; message: string }
+  | { type: 'error'; code: string; message: string };
+
+export interface EventScope {
+  clientId?: string;
+  taskId?: string;
+}
+
+export type VoxpinEvent = EventBody & EventScope & { at: number };
+export type EventOf<T extends VoxpinEvent['type']> = Extract<VoxpinEvent, { type: T }>;
+
+/** The one stream behind the terminal, `--json`, the panel, scenarios, recordings and fleet figures. */
+export class Events extends Emitter<VoxpinEvent> {
+  readonly #clock: Clock;
+  readonly #scope: EventScope;
+
+  constructor(clock: Clock, scope: EventScope = {}) {
+    super();
+    this.#clock = clock;
+    this.#scope = scope;
+  }
+
+  report(event: EventBody & EventScope): void {
+    if (!this.observed) return;
+    const at = Math.round(this.#clock.now() * 1000) / 1000;
+    this.emit(Object.assign({ type: event.type, at }, this.#scope, event));
+  }
+
+  reportError(error: unknown, scope?: EventScope): void {
+    const { code, message } = asVoxpinError(error);
+    this.report({ type: 'error', ...scope, code, message });
+  }
+}

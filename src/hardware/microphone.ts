@@ -1,0 +1,15 @@
+import type { VoxpinError } from '../core/errors.ts';
+
+export interface MicrophoneListener {
+  /** 16 kHz mono, in order, in chunks of any length. The listener may keep a chunk but not change it. */
+  audio(samples: Int16Array): void;
+  /** A fault after a good start. The microphone recovers by itself if it can. */
+  error(error: VoxpinError): void;
+}
+
+export interface Microphone {
+  /** Resolves once it is capturing. Rejects with the cause and a remedy if it cannot. */
+  start(listener: MicrophoneListener): Promise<void>;
+  /** No audio is delivered after the call. Safe to call at any time, and twice. */
+  stop(): Promise<void>;
+}

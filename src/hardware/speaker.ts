@@ -1,0 +1,18 @@
+export interface Played {
+  readonly playedMs: number;
+  readonly interrupted: boolean;
+}
+
+export interface Speaker {
+  /** The rate of the mono samples that `play` takes. */
+  readonly sampleRate: number;
+  /** Rejects with the cause and a remedy if it cannot make sound. */
+  start(): Promise<void>;
+  /**
+   * Plays one sound; the caller waits for it before playing another. Chunks are pulled little ahead of the ear, and a
+   * source that runs dry leaves a gap, not a loss. Resolves when the sound has stopped: after the last sample, or at
+   * once when `signal` aborts, at which point the source ends too. Rejects if the output fails; the next call tries again.
+   */
+  play(source: AsyncIterable<Int16Array>, signal: AbortSignal): Promise<Played>;
+  stop(): Promise<void>;
+}

@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import type { ActuatorValue } from '../core/events.ts';
+
+/** Bailian's Param. Its values are strings there; other senders use any JSON value. */
+const param = z.object({ name: z.string(), value: z.unknown().optional(), normValue: z.unknown().optional() });
+
+const params = z.union(
+  [
+    z.array(param).transform((list) =>
+      // Senders write a missing normValue as null or "".
+      Object.fromEntries(
+        list.map(({ name, value, normValue }) => [name, (normValue ?? '') === '' ? value : normValue]),
+      ),
+    ),
+    z.record(z.string(), z.unknown()),
+  ],
+  'must be an object or a list of {name, value}',
+);
+
+export const commandFields = {
+  name: z.string().min(1).max(256),
+  params: params.nullish().transform((value): Record<string, unknown> => value ?? {}),
+  commandRequestId: z
+    .union([z.string().max(256), z.number().transform(String)])
+    .nullish()
+    .transform((id) => id || undefined)
+    .optional(),
+};
+
+export const commandSchema = z.object(commandFields);
+
+/** What a Bailian Command, an Instruction, a ToolCall and an MCP tool call all become. */
+export type Command = z.output<typeof commandSchema>;
+
+/** Logical values by name: of what a command changed, or of everything for `get_state`. */
+export type DeviceState = Record<string, ActuatorValue>;
+
+export type CommandResult = { ok: true; state: DeviceState } | { ok: false; code: string; error: string };
+
+/** The `result` of a `command` request. A refusal is a JSON-RPC error instead. */
+export const commandReplySchema = z.object({
+  ok: z.literal(true),
+  state: z.record(z.string(), z.union([z.boolean(), z.number()])).catch({}),
+});

@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import { asVoxpinError, messageOf, VoxpinError } from '../core/errors.ts';
+
+/** The largest message that EMQX Cloud's Serverless broker carries. */
+export const MAX_MESSAGE_BYTES = 1024 * 1024;
+export const MAX_NESTING = 32;
+
+export type RpcId = string | number;
+
+export type Rpc =
+  | { kind: 'call'; id?: RpcId; method: string; params: unknown }
+  | { kind: 'result'; id: RpcId | null; result: unknown }
+  | { kind: 'error'; id: RpcId | null; error: VoxpinError };
+
+const envelope = z.object({
+  id: z.union([z.string(), z.number()]).nullish(),
+  method: z.string().optional(),
+  params: z.unknown().optional(),
+  result: z.unknown().optional(),
+  error: z
+    .object({
+      message: z.string().catch('no reason given'),
+      data: z.object({ code: z.string() }).optional().catch(undefined),
+    })
+    .nullish(),
+});
+
+/** JSON-RPC's reserved numbers for our codes. Any other failure is -32000, and `error.data.code` always holds our code. */
+const RESERVED: Readonly<Record<string, number>> = {
+  bad_json: -32700,
+  bad_message: -32600,
+  unknown_method: -32601,
+  bad_params: -32602,
+};
+
+function nestsWithin(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return levels > 0 && Object.values(value).every((child) => nestsWithin(child, levels - 1));
+}
+
+/** Parses JSON from the network, within the limits on size and nesting. */
+export function parseJson(payload: Buffer | string): unknown {
+  const bytes = Buffer.byteLength(payload);
+  if (bytes > MAX_MESSAGE_BYTES) {
+    throw new VoxpinError('too_large', `message of ${bytes} bytes is too large: the limit is 1 MB`);
+  }
+  let value: unknown;
+  try {
+    value = JSON.parse(payload.toString());
+  } catch (cause) {
+    throw new VoxpinError('bad_json', `message is not valid JSON: ${messageOf(cause)}`, { cause });
+  }
+  if (!nestsWithin(value, MAX_NESTING)) {
+    throw new VoxpinError('too_deep', `message nests deeper than the limit of ${MAX_NESTING} levels`);
+  }
+  return value;
+}
+
+/** Checks a value from the network against `schema`; the error names `subject` and the first wrong field. */
+export function parseWith<T>(schema: z.ZodType<T>, value: unknown, code: string, subject: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new VoxpinError(code, [subject, issue?.path.join('.'), issue?.message].filter(Boolean).join(': '));
+}
+
+export function parseRpc(payload: Buffer | string): Rpc {
+  const { id, method, params, result, error } = parseWith(
+    envelope,
+    parseJson(payload),
+    'bad_message',
+    'message is not a JSON-RPC object',
+  );
+  if (method !== undefined) return { kind: 'call', id: id ?? undefined, method, params: params ?? {} };
+  if (error)
+    return { kind: 'error', id: id ?? null, error: new VoxpinError(error.data?.code ?? 'refused', error.message) };
+  if (result !== undefined) return { kind: 'result', id: id ?? null, result };
+  throw new VoxpinError('bad_message', 'message has no method, result or error');
+}
+
+export function notification(method: string, params: object): string {
+  return JSON.stringify({ jsonrpc: '2.0', method, params });
+}
+
+export function request(id: RpcId, method: string, params: object): string {
+  return JSON.stringify({ jsonrpc: '2.0', method, id, params });
+}
+
+export function success(id: RpcId, result: object): string {
+  return JSON.stringify({ jsonrpc: '2.0', id, result });
+}
+
+export function failure(id: RpcId | null, error: unknown): string {
+  const { code, message } = asVoxpinError(error);
+  const number = Object.hasOwn(RESERVED, code) ? RESERVED[code] : -32000;
+  return JSON.stringify({ jsonrpc: '2.0', id, error: { code: number, message, data: { code } } });
+}

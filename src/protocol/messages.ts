@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { quote, VoxpinError } from '../core/errors.ts';
+import { commandFields } from './command.ts';
+import { parseWith, type Rpc, type RpcId } from './json-rpc.ts';
+import { offerSchema } from './offer.ts';
+import { voiceFields } from './voice-frame.ts';
+
+/** The vendor's own messages may leave the task out, or write it as null or "". */
+const taskId = z
+  .union([z.string().max(256), z.number().transform(String)])
+  .nullish()
+  .transform((id) => id || undefined);
+
+/** `value` is a URL or base64 data, as in Bailian's `metadata.images`. */
+const image = z.object({ type: z.enum(['url', 'base64']), value: z.string() });
+export type Image = z.output<typeof image>;
+
+/**
+ * The params of each method, the same over MQTT and towards a `ws` agent, where `clientId` and `agentId` are added.
+ * Unknown keys are dropped. docs/protocol.md says which way each goes and which are ours.
+ */
+const methods = {
+  initializeSession: z.object({ voxpin: offerSchema.optional() }),
+  renewSession: z.object({}),
+  destroySession: z.object({}),
+  startVoiceChat: z.object({}),
+  stopVoiceChat: z.object({}),
+  voiceChatStopped: z.object({}),
+  textTalk: z.object({ taskId, text: z.string(), images: z.array(image).optional() }),
+  textTalkDelta: z.object({ taskId, textDelta: z.string(), tts: z.boolean().nullish() }),
+  /** `final` promises that no audio follows for this task. */
+  textTalkFinished: z.object({ taskId, final: z.boolean().optional() }),
+  voiceTalk: z
+    .object({ taskId, ...voiceFields })
+    .transform(({ taskId, audioBase64, sampleRate, duration, seq, final }) => ({
+      taskId,
+      frame: { samples: audioBase64, sampleRate, duration, seq, final },
+    })),
+  cancelTask: z.object({ taskId }),
+  transcript: z.object({ taskId, text: z.string() }),
+  taskFailed: z.object({ taskId, code: z.string().catch('task_failed'), message: z.string().catch('no reason given') }),
+  command: z.object({ taskId, ...commandFields }),
+  instruction: z.object({ taskId, data: z.unknown() }),
+};
+
+export type Method = keyof typeof methods;
+export type ParamsOf<M extends Method> = z.output<(typeof methods)[M]>;
+export type Call = { [M in Method]: { method: M; id?: RpcId; params: ParamsOf<M> } }[Method];
+
+export function parseCall({ id, method, params }: Extract<Rpc, { kind: 'call' }>): Call {
+  if (!Object.hasOwn(methods, method)) throw new VoxpinError('unknown_method', `unknown method ${quote(method)}`);
+  return { method, id, params: parseWith<unknown>(methods[method as Method], params, 'bad_params', method) } as Call;
+}
+
+/** The `result` of `initializeSession`. */
+export const sessionReplySchema = z.object({
+  status: z.literal('sessionInitialized'),
+  voxpin: z.object({}).nullish(),
+});

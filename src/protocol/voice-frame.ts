@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import { type Audio, durationMs, toBytes, toSamples } from '../audio/pcm.ts';
+import { quote } from '../core/errors.ts';
+
+export const MIN_SAMPLE_RATE = 8_000;
+export const MAX_SAMPLE_RATE = 48_000;
+
+/** The sound in one `voiceTalk` message. */
+export interface VoiceFrame extends Audio {
+  /** Whole milliseconds, as the sender stated them. Worked out from the samples when absent. */
+  readonly duration?: number;
+  /** Ours: counts the frames of an utterance from 0. A sender that sets it also marks the last frame `final`. */
+  readonly seq?: number;
+  readonly final?: boolean;
+}
+
+/** Node's decoder skips what is not base64, so a result of the wrong length is how bad input shows. */
+const pcmBase64 = z.string().transform((text, context) => {
+  const bytes = Buffer.from(text, 'base64');
+  if (bytes.length !== Buffer.byteLength(text, 'base64') || text.length % 4 === 1) {
+    context.issues.push({ code: 'custom', input: text, message: 'is not valid base64' });
+  } else if (bytes.length % 2 === 1) {
+    context.issues.push({
+      code: 'custom',
+      input: text,
+      message: 'holds an odd number of bytes, so it is not 16-bit PCM',
+    });
+  }
+  return toSamples(bytes);
+});
+
+const rateRange = `must be from ${MIN_SAMPLE_RATE} to ${MAX_SAMPLE_RATE}`;
+
+export const voiceFields = {
+  audioEncoding: z
+    .string()
+    .regex(/^pcm$/i, { error: ({ input }) => `unknown encoding ${quote(input)}: only "pcm" is supported` })
+    .optional(),
+  sampleRate: z.int().min(MIN_SAMPLE_RATE, rateRange).max(MAX_SAMPLE_RATE, rateRange).default(16_000),
+  audioBase64: pcmBase64,
+  duration: z.number().nonnegative().optional(),
+  seq: z.int().nonnegative().optional(),
+  final: z.boolean().optional(),
+};
+
+/**
+ * A whole `voiceTalk` notification. `scope` holds the task's id and, towards an agent, the session's.
+ * The audio is spliced in because base64 needs no escaping and JSON.stringify would scan all of it.
+ */
+export function voiceTalk(scope: object, frame: VoiceFrame): string {
+  const { samples, sampleRate, duration = Math.round(durationMs(samples.length, sampleRate)), seq, final } = frame;
+  const fields = JSON.stringify({
+    ...scope,
+    audioEncoding: 'pcm',
+    sampleRate,
+    duration,
+    seq,
+    final: final || undefined,
+  });
+  const audio = toBytes(samples).toString('base64');
+  return `{"jsonrpc":"2.0","method":"voiceTalk","params":${fields.slice(0, -1)},"audioBase64":"${audio}"}}`;
+}
