@@ -34,6 +34,8 @@ export interface LinkListener {
   /** A connection ended or an attempt failed. The link tries again by itself. */
   down(error: VoxpinError): void;
   message(message: Message): void;
+  /** An MQTT 5 broker turned a message down. The connection stays up. */
+  refused?(error: VoxpinError): void;
 }
 
 /** A connection to a broker that keeps itself up. Everything travels at QoS 1, and nothing is queued while it is down. */

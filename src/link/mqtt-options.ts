@@ -1,0 +1,55 @@
+import type { IClientOptions } from 'mqtt';
+import type { Greeting } from './link.ts';
+
+/** PEM text, not paths. */
+export interface TlsCredentials {
+  readonly ca?: Buffer | string;
+  readonly cert?: Buffer | string;
+  readonly key?: Buffer | string;
+  readonly passphrase?: string;
+}
+
+export interface MqttSettings {
+  readonly broker: string;
+  readonly clientId: string;
+  readonly username?: string;
+  readonly password?: string;
+  readonly tls?: TlsCredentials;
+  /** `auto` tries 5, then 3.1.1. */
+  readonly mqttVersion?: 'auto' | '5' | '3.1.1';
+  readonly keepAliveS?: number;
+}
+
+const CONNECT_TIMEOUT_MS = 8_000;
+/** Well above the message limit, so that a message past that limit arrives and is refused by name. */
+const MAX_PACKET_BYTES = 16 * 1024 * 1024;
+
+/** Options for one attempt. MQTT.js neither reconnects nor queues here: both would resend stale speech. */
+export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, greeting?: Greeting): IClientOptions {
+  const { clientId, username, password, tls, keepAliveS = 60 } = settings;
+  const options: IClientOptions = {
+    ...tls,
+    clientId,
+    username,
+    password,
+    protocolVersion,
+    keepalive: keepAliveS,
+    clean: true,
+    connectTimeout: CONNECT_TIMEOUT_MS,
+    reconnectPeriod: 0,
+    resubscribe: false,
+    reschedulePings: false,
+    // The cache is 65,536 small buffers, built at the first packet.
+    writeCache: false,
+    // With DEBUG set, the default logger prints whole packets, the password among them.
+    log: () => {},
+  };
+  if (protocolVersion === 5) {
+    options.properties = {
+      maximumPacketSize: MAX_PACKET_BYTES,
+      ...(greeting && { userProperties: greeting.userProperties }),
+    };
+    if (greeting) options.will = { topic: greeting.presenceTopic, payload: Buffer.alloc(0), qos: 1, retain: true };
+  }
+  return options;
+}

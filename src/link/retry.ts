@@ -1,0 +1,41 @@
+import { backoffMs } from '../core/backoff.ts';
+
+const FIRST_MS = 100;
+const MAX_MS = 30_000;
+/** For this long an absent broker is tried often, so that the end of a short outage is noticed soon. */
+const SHORT_OUTAGE_MS = 60_000;
+const SHORT_OUTAGE_MAX_MS = 1_500;
+/** Connections cut short in a row before another client is blamed. */
+const DUEL_ROUNDS = 3;
+
+/** Decides how long to wait before the next attempt to connect. */
+export class Retry {
+  #failures = 0;
+  #waitedMs = 0;
+  #lastDelayMs = 0;
+  #shortLived = 0;
+
+  /** Two clients with one id evict each other, so each stays connected only as long as the other waits. */
+  get duelling(): boolean {
+    return this.#shortLived >= DUEL_ROUNDS;
+  }
+
+  afterFailure(refused: boolean): number {
+    this.#shortLived = 0;
+    const eager = !refused && this.#waitedMs < SHORT_OUTAGE_MS;
+    return this.#wait(backoffMs(++this.#failures, FIRST_MS, eager ? SHORT_OUTAGE_MAX_MS : MAX_MS));
+  }
+
+  afterDrop(connectedMs: number): number {
+    this.#failures = 0;
+    this.#waitedMs = 0;
+    this.#shortLived = connectedMs < 500 + 5 * this.#lastDelayMs ? this.#shortLived + 1 : 0;
+    return this.#wait(backoffMs(this.duelling ? this.#shortLived : 0, FIRST_MS, MAX_MS));
+  }
+
+  #wait(delayMs: number): number {
+    this.#waitedMs += delayMs;
+    this.#lastDelayMs = delayMs;
+    return delayMs;
+  }
+}
