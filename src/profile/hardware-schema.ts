@@ -1,0 +1,133 @@
+import * as z from 'zod';
+import { readQuantity, readSwitch } from '../protocol/values.ts';
+
+/** Node's timers overflow at 24.8 days. */
+const MAX_DELAY_MS = 7 * 24 * 3_600_000;
+
+/** Names become parts of tool names, so they keep to what every model's API accepts. */
+export const name = z
+  .string()
+  .regex(
+    /^[A-Za-z][\w-]{0,59}$/,
+    'a name is up to 60 ASCII letters, digits, _ or -, and starts with a letter; put other names in `aliases` or `phrases`',
+  );
+export const delayMs = z.int().positive().max(MAX_DELAY_MS);
+export const scalar = z.union([z.boolean(), z.number(), z.string()], 'must be a single value');
+
+function written<T>(read: (value: unknown) => T | undefined, message: string): z.ZodType<T, boolean | number | string> {
+  return scalar.transform((value, context) => {
+    const result = read(value);
+    if (result === undefined) context.issues.push({ code: 'custom', input: value, message });
+    return result as T;
+  });
+}
+
+const onOrOff = written(readSwitch, 'must be on or off');
+const percent = written((value) => {
+  const { amount, unit } = readQuantity(value) ?? {
+    amount: readSwitch(value) === undefined ? -1 : Number(readSwitch(value)) * 100,
+  };
+  return amount >= 0 && amount <= 100 && unit !== 'degrees' ? amount : undefined;
+}, 'must be from 0 to 100');
+
+const line = z
+  .int()
+  .min(0)
+  .max(65_535)
+  .describe("The line's offset on the GPIO chip: on a Raspberry Pi, the GPIO number, not the header pin.");
+const pwm = z.int().min(0).max(255).describe('The channel of the PWM chip.');
+const activeLow = z.boolean().default(false).describe('Whether a low level means on.');
+const maxOnMs = delayMs.optional().describe('Turns it off after this long, however often it is told to stay on.');
+const initial = 'The value at start.';
+const safe = 'The value on stop, on a crash and, with safeOnLinkLoss, when the broker is lost.';
+
+const described = {
+  aliases: z.array(z.string().min(1)).default([]).describe('What else people call it, in any language.'),
+  description: z.string().optional().describe('Tells an agent what it is.'),
+};
+const output = {
+  ...described,
+  safeOnLinkLoss: z.boolean().default(false).describe('Whether losing the broker puts it to its safe value.'),
+};
+
+export const actuatorSchema = z.discriminatedUnion('type', [
+  z.strictObject({
+    type: z.literal('switch').describe('A line that is on or off.'),
+    line,
+    activeLow,
+    initial: onOrOff.default(false).describe(initial),
+    safe: onOrOff.default(false).describe(safe),
+    maxOnMs,
+    ...output,
+  }),
+  z.strictObject({
+    type: z.literal('pulse').describe('A line that goes on for a set time, such as a door strike.'),
+    line,
+    activeLow,
+    pulseMs: delayMs.default(500).describe('How long it stays on.'),
+    maxOnMs,
+    ...output,
+  }),
+  z.strictObject({
+    type: z.literal('dimmer').describe('A PWM output from 0 to 100 percent.'),
+    pwm,
+    frequencyHz: z.number().min(1).max(1_000_000).default(1000).describe('The PWM frequency.'),
+    activeLow,
+    initial: percent.default(0).describe(initial),
+    safe: percent.default(0).describe(safe),
+    maxOnMs,
+    ...output,
+  }),
+  z.strictObject({
+    type: z.literal('servo').describe('A hobby servo on 50 Hz PWM, set in degrees.'),
+    pwm,
+    minAngle: z.number().default(0).describe('The angle at minPulseUs.'),
+    maxAngle: z.number().default(180).describe('The angle at maxPulseUs.'),
+    minPulseUs: z.int().min(100).max(5000).default(1000).describe('The pulse width at minAngle.'),
+    maxPulseUs: z.int().min(100).max(5000).default(2000).describe('The pulse width at maxAngle.'),
+    initial: z.number().optional().describe(`${initial} Without it the servo gets no pulses until it is set.`),
+    safe: z.number().optional().describe(`${safe} Without it the pulses stop.`),
+    ...output,
+  }),
+  z.strictObject({
+    type: z
+      .literal('volume')
+      .describe('The playback volume from 0 to 100. It exists undeclared too, under the name volume.'),
+    initial: percent.default(100).describe(initial),
+    ...described,
+  }),
+]);
+
+export type ActuatorSpec = z.output<typeof actuatorSchema>;
+
+const debounceMs = z.int().min(0).max(10_000).default(20).describe('How long a level must be steady to count.');
+const bias = z
+  .enum(['pull-up', 'pull-down', 'none'])
+  .optional()
+  .describe('The internal resistor. By default it pulls towards the inactive level.');
+
+export const inputSchema = z.discriminatedUnion('type', [
+  z.strictObject({
+    type: z.literal('button').describe('A line that does something when pressed.'),
+    line,
+    activeLow: z.boolean().default(true).describe('Whether pressing pulls the line low, as a button to ground does.'),
+    bias,
+    debounceMs,
+    action: z.enum(['talk', 'interrupt', 'mute', 'text', 'command']).describe('What a press does.'),
+    text: z.string().min(1).optional().describe('For the action text: what to send.'),
+    run: z.string().optional().describe('For the action command: its name.'),
+    with: z.record(z.string(), scalar).default({}).describe('For the action command: its parameters.'),
+  }),
+  z.strictObject({
+    type: z.literal('sensor').describe('A line that get_state reports.'),
+    line,
+    activeLow,
+    bias,
+    debounceMs,
+  }),
+]);
+
+export type InputSpec = z.output<typeof inputSchema>;
+
+export const statusLedSchema = z.strictObject({ line, activeLow });
+export type StatusLedSpec = z.output<typeof statusLedSchema>;

@@ -1,0 +1,50 @@
+import { dirname, resolve } from 'node:path';
+import type * as z from 'zod';
+import { VoxpinError } from '../core/errors.ts';
+import { defaultClientId } from './client-id.ts';
+import { crossCheck } from './cross-check.ts';
+import { keyOf, problemsOf, wording } from './problems.ts';
+import { type Profile, type ProfileInput, profileSchema } from './schema.ts';
+import type { Environment } from './variables.ts';
+
+/** The device that you get without a profile. */
+export const DEFAULT_PROFILE = {
+  actuators: {
+    light: { type: 'switch', line: 17 },
+    fan: { type: 'switch', line: 27 },
+    brightness: { type: 'dimmer', pwm: 0 },
+  },
+} as const satisfies ProfileInput;
+
+export const profileFormat = { schema: profileSchema, crossCheck };
+
+/** A profile from code. `addedCommands` names the commands that code supplies, so that rules and buttons may run them. */
+export function defineProfile(input: ProfileInput = DEFAULT_PROFILE, addedCommands: readonly string[] = []): Profile {
+  const parsed = profileSchema.safeParse(input, { error: wording });
+  const problems = [...(parsed.error?.issues.flatMap(problemsOf) ?? []), ...crossCheck(input, addedCommands)];
+  if (!parsed.success || problems.length > 0) {
+    throw new VoxpinError(
+      'bad_file',
+      problems.map(({ path, message }) => `profile: ${keyOf(path)}: ${message}`).join('\n'),
+    );
+  }
+  return complete(parsed.data, '.');
+}
+
+/** Reads a YAML or JSON profile, or gives the default one without a file. Every fault is in the one error. */
+export async function loadProfile(file: string | undefined, environment: Environment): Promise<Profile> {
+  if (file === undefined) return defineProfile();
+  const { readDocument } = await import('./document.ts');
+  return complete((await readDocument(file, profileFormat, environment)).value, dirname(file));
+}
+
+export function isWavPath(choice: unknown): choice is string {
+  return typeof choice === 'string' && /\.wav$/i.test(choice);
+}
+
+function complete(profile: z.output<typeof profileSchema>, folder: string): Profile {
+  const { tls, audio } = profile;
+  for (const key of ['ca', 'cert', 'key'] as const) if (tls[key]) tls[key] = resolve(folder, tls[key]);
+  for (const key of ['mic', 'speaker'] as const) if (isWavPath(audio[key])) audio[key] = resolve(folder, audio[key]);
+  return { ...profile, clientId: profile.clientId ?? defaultClientId() };
+}

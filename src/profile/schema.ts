@@ -1,0 +1,152 @@
+import * as z from 'zod';
+import { contextFields } from '../protocol/offer.ts';
+import { DOWNLINK_FILTER, idSchema, UPLINK } from '../protocol/topics.ts';
+import { MAX_SAMPLE_RATE, MIN_SAMPLE_RATE } from '../protocol/voice-frame.ts';
+import { agentSettingsSchema } from './agent-settings.ts';
+import { actuatorSchema, delayMs, inputSchema, name, scalar, statusLedSchema } from './hardware-schema.ts';
+import { platformSettingsSchema } from './platform-settings.ts';
+import { speechSettingsSchema } from './speech-settings.ts';
+
+export const LISTEN_MODES = ['push', 'vad', 'wake', 'open'] as const;
+
+export const brokerSchema = z
+  .url({
+    protocol: /^(mqtts?|tcp|ssl|tls|wss?)$/,
+    hostname: /./,
+    error: 'must be a URL that starts with mqtt://, mqtts://, ws:// or wss://',
+  })
+  .describe("The broker's URL. Without one, the offline loop starts in the same process.");
+
+export const frameMsSchema = z.int().min(10).max(10_000);
+
+const soundDevice = z.union(
+  [z.string().min(1), z.strictObject({ command: z.array(scalar.transform(String)).min(1) })],
+  'must be default, none, the name of a sound device, a .wav path, or {command: [program, argument, …]}',
+);
+
+const audio = z.strictObject({
+  mic: soundDevice
+    .optional()
+    .describe('default, none, a sound device, a .wav file, or a command that writes raw 16 kHz PCM.'),
+  speaker: soundDevice
+    .optional()
+    .describe('default, none, a sound device, a .wav file, or a command that reads raw PCM.'),
+  listen: z
+    .enum(LISTEN_MODES)
+    .default('vad')
+    .describe('What starts an utterance: a button, speech, the wake phrase, or nothing.'),
+  wakePhrase: z.string().trim().min(1).optional().describe('For listen: wake. Nothing leaves the device before it.'),
+  cue: z.boolean().default(true).describe('Whether a short tone answers the wake phrase.'),
+  frameMs: frameMsSchema.default(200).describe('The audio in each voiceTalk frame.'),
+  gain: z.number().positive().max(100).default(1).describe("Multiplies the microphone's samples."),
+  echoCancelled: z
+    .boolean()
+    .default(false)
+    .describe("Whether the microphone is free of the speaker's sound, so that speech may interrupt."),
+  preRollMs: z.int().min(0).max(2000).default(300).describe('The audio kept from before speech was detected.'),
+  endSilenceMs: z.int().min(100).max(10_000).default(700).describe('The silence that ends an utterance.'),
+  speakerRate: z
+    .int()
+    .min(MIN_SAMPLE_RATE)
+    .max(MAX_SAMPLE_RATE)
+    .default(16_000)
+    .describe('The sample rate given to a real speaker.'),
+  leadInMs: z
+    .int()
+    .min(0)
+    .max(5000)
+    .default(0)
+    .describe('Silence before each sound, for a speaker that swallows the start.'),
+});
+
+const timeouts = z.strictObject({
+  sessionMs: delayMs.default(10_000).describe('The wait for an answer to initializeSession.'),
+  utteranceMs: delayMs.default(30_000).describe('The longest utterance.'),
+  replyMs: delayMs.default(15_000).describe('The wait for the next part of a reply.'),
+  thinkingMs: delayMs.default(120_000).describe('How long a reply may keep coming without any sound.'),
+  lingerMs: delayMs
+    .default(2000)
+    .describe('The wait for more audio from a platform that does not mark the end of a reply.'),
+});
+
+const file = z.string().min(1);
+const tls = z.strictObject({
+  ca: file.optional().describe("A PEM file of the authorities to trust in place of Node's own."),
+  cert: file.optional().describe("A PEM file with this device's certificate."),
+  key: file.optional().describe("A PEM file with the certificate's private key."),
+  passphrase: z.string().optional().describe('Unlocks the key.'),
+});
+
+const topics = z.strictObject({
+  up: z
+    .string()
+    .regex(/^[^+#\0]+$/, 'must be a topic without + or #')
+    .default(UPLINK)
+    .describe('Where the device publishes.'),
+  down: z.string().min(1).default(DOWNLINK_FILTER).describe('What the device subscribes to.'),
+});
+
+export const commandSpecSchema = z.strictObject({
+  set: z.string().describe('The actuator.'),
+  to: scalar.optional().describe('Its new value. Without it, the command takes the parameter value.'),
+  forMs: delayMs.optional().describe('Undoes the change after this long.'),
+  phrases: z
+    .array(z.string().trim().min(1))
+    .default([])
+    .describe('Sentences that the local agent takes for this command.'),
+  description: z.string().optional().describe('Tells an agent what it does.'),
+});
+
+export const ruleSchema = z.strictObject({
+  when: z
+    .record(z.string(), z.unknown())
+    .refine((when) => Object.keys(when).length > 0, 'needs a key, or the rule would match every Instruction')
+    .describe("Keys and values that the Instruction's data must hold."),
+  run: z.string().describe('The command to run.'),
+  with: z
+    .record(z.string(), scalar)
+    .default({})
+    .describe("Its parameters. A value such as $.a.b is read from the Instruction's data."),
+});
+
+export const profileSchema = z
+  .strictObject({
+    $schema: z.string().optional().describe('For editors.'),
+    clientId: idSchema.optional().describe("The device's MQTT client id. By default one is derived from the machine."),
+    agentId: idSchema.default('home').describe('The agent to talk to.'),
+    broker: brokerSchema.optional(),
+    username: z.string().optional().describe('The MQTT user name.'),
+    password: z.string().optional().describe('The MQTT password. Take it from the environment.'),
+    tls: tls.prefault({}).describe('For mqtts and wss. Paths are relative to this file.'),
+    mqttVersion: z.enum(['auto', '5', '3.1.1']).default('auto').describe('auto tries 5, then 3.1.1.'),
+    keepAliveS: z.int().min(1).max(65_535).default(60).describe('The MQTT keep-alive.'),
+    topics: topics.prefault({}).describe('Templates that may hold {clientId} and {agentId}.'),
+    mcp: z.boolean().default(true).describe('Whether to serve the commands as MCP tools, which needs MQTT 5.'),
+    timeouts: timeouts.prefault({}),
+    context: z
+      .strictObject(contextFields)
+      .prefault({})
+      .describe('What the agent is told about the user, the device and its place.'),
+    audio: audio.prefault({}),
+    gpio: z.string().min(1).default('mock').describe("The GPIO chip's label or path, or mock."),
+    pwmChip: z.string().min(1).optional().describe('The PWM chip, such as pwmchip0, where the default is wrong.'),
+    actuators: z.record(name, actuatorSchema).default({}).describe('Outputs by name. Each gives the command set_NAME.'),
+    inputs: z.record(name, inputSchema).default({}).describe('Buttons and sensors by name.'),
+    statusLed: statusLedSchema.optional().describe('A line that shows the state.'),
+    commands: z.record(name, commandSpecSchema).default({}).describe('Further commands by name.'),
+    instructions: z
+      .array(ruleSchema)
+      .default([])
+      .describe('Rules that turn Instruction data into commands. The first match runs.'),
+    agent: agentSettingsSchema.optional(),
+    speech: speechSettingsSchema.optional(),
+    platform: platformSettingsSchema.optional(),
+  })
+  .meta({ title: 'Voxpin device profile' });
+
+/** A profile as it is written. */
+export type ProfileInput = z.input<typeof profileSchema>;
+/** A profile with its defaults filled in and its paths made absolute. */
+export type Profile = z.output<typeof profileSchema> & { clientId: string };
+export type CommandSpec = z.output<typeof commandSpecSchema>;
+export type Rule = z.output<typeof ruleSchema>;
