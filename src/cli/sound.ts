@@ -1,0 +1,40 @@
+import type { Clock } from '../core/clock.ts';
+import { VoxpinError } from '../core/errors.ts';
+import type { Microphone } from '../hardware/microphone.ts';
+import type { Speaker } from '../hardware/speaker.ts';
+
+/** `default`, `none`, a sound device's name, a path that ends in `.wav`, or a program that moves raw PCM. */
+export type SoundChoice = string | { readonly command: readonly string[] };
+
+function isWavPath(choice: SoundChoice): choice is `${string}.wav` {
+  return typeof choice === 'string' && /\.wav$/i.test(choice);
+}
+
+/** Loads only the implementation chosen. The caller starts and stops it. */
+export async function openMicrophone(choice: SoundChoice, clock: Clock): Promise<Microphone> {
+  if (choice === 'none') {
+    const { VirtualMicrophone } = await import('../hardware/virtual/microphone.ts');
+    return new VirtualMicrophone(clock, { continuous: false });
+  }
+  if (isWavPath(choice)) {
+    const { openWavMicrophone } = await import('../hardware/virtual/wav-microphone.ts');
+    return openWavMicrophone(choice, clock);
+  }
+  throw new VoxpinError('usage', 'sound devices are not available yet; use none or a .wav path');
+}
+
+/** Loads only the implementation chosen. The caller starts and stops it. A WAV file is always 16 kHz. */
+export async function openSpeaker(
+  choice: SoundChoice,
+  { sampleRate, clock }: { readonly sampleRate: number; readonly clock: Clock },
+): Promise<Speaker> {
+  if (choice === 'none') {
+    const { VirtualSpeaker } = await import('../hardware/virtual/speaker.ts');
+    return new VirtualSpeaker(clock, { sampleRate });
+  }
+  if (isWavPath(choice)) {
+    const { WavSpeaker } = await import('../hardware/virtual/wav-speaker.ts');
+    return new WavSpeaker(choice, clock);
+  }
+  throw new VoxpinError('usage', 'sound devices are not available yet; use none or a .wav path');
+}
