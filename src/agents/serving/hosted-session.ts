@@ -1,0 +1,108 @@
+import { asVoxpinError, VoxpinError } from '../../core/errors.ts';
+import type { EventBody } from '../../core/events.ts';
+import type { CommandResult } from '../../protocol/command.ts';
+import type { Image } from '../../protocol/messages.ts';
+import type { AgentOutput, AgentSession, SessionInfo } from '../agent.ts';
+import type { Serving } from './endpoint.ts';
+import { HostedTurn, type Leg, type LegReader, TURN_OVER } from './hosted-turn.ts';
+
+export interface Question {
+  readonly text: string;
+  readonly images?: readonly Image[];
+}
+
+/**
+ * A session of any agent, for a protocol made of requests and responses. It has one turn at a time. What the agent says
+ * unasked has no response to travel in, and is dropped.
+ */
+export class HostedSession {
+  readonly #serving: Serving;
+  readonly #info: SessionInfo;
+  readonly #awaitsResults: boolean;
+  #session: Promise<AgentSession> | undefined;
+  #turn: HostedTurn | undefined;
+
+  /** Without `awaitsResults` a turn never pauses, and the agent learns only that its commands were sent. */
+  constructor(serving: Serving, info: SessionInfo, { awaitsResults }: { awaitsResults: boolean }) {
+    this.#serving = serving;
+    this.#info = info;
+    this.#awaitsResults = awaitsResults;
+  }
+
+  /** The ids of the commands that the paused turn waits for. Empty if no turn is paused. */
+  get awaited(): string[] {
+    return this.#turn?.awaited ?? [];
+  }
+
+  /** Starts a turn, in place of any that is under way or paused. Rejects with a VoxpinError if the turn fails. */
+  ask({ text, images }: Question, reader: LegReader): Promise<Leg> {
+    this.cancel('a newer message took the place of this turn');
+    this.#session ??= this.#open();
+    const opening = this.#session;
+    const cancelTask = (taskId: string): void => {
+      opening.then((session) => session.send({ type: 'cancel', taskId })).catch(() => {});
+    };
+    const turn = new HostedTurn(this.#serving.clock, cancelTask);
+    this.#turn = turn;
+    opening
+      .then((session) => session.send({ type: 'text', taskId: turn.taskId, text, images }))
+      .catch((error) => {
+        if (this.#session === opening) this.#session = undefined;
+        turn.abandon(asVoxpinError(error, 'agent_failed'));
+      });
+    this.#report(turn, { type: 'typed', text });
+    return this.#read(turn, reader);
+  }
+
+  /** Goes on with the paused turn. `results` are by command id, and a command that has none counts as failed. */
+  async resume(results: ReadonlyMap<string, CommandResult>, reader: LegReader): Promise<Leg> {
+    if (!this.#turn || this.awaited.length === 0) throw new VoxpinError('conflict', 'no command waits for a result');
+    return this.#read(this.#turn, reader, results);
+  }
+
+  cancel(reason: string): void {
+    this.#turn?.abandon(new VoxpinError('interrupted', reason));
+  }
+
+  close(): void {
+    this.cancel('the session was closed');
+    this.#session?.then((session) => session.close()).catch(() => {});
+    this.#session = undefined;
+  }
+
+  async #read(turn: HostedTurn, reader: LegReader, results?: ReadonlyMap<string, CommandResult>): Promise<Leg> {
+    try {
+      const leg = await turn.read(reader, results);
+      if (leg.text) this.#report(turn, { type: 'reply', text: leg.text });
+      return leg;
+    } catch (error) {
+      const { code, message } = asVoxpinError(error);
+      if (code !== 'interrupted') this.#report(turn, { type: 'error', code, message });
+      throw error;
+    }
+  }
+
+  #open(): Promise<AgentSession> {
+    return this.#serving.agent.open(this.#info, {
+      emit: (output) => this.#take(output),
+      run: async (command, taskId) => this.#turnFor(taskId)?.run(command, this.#awaitsResults) ?? TURN_OVER,
+    });
+  }
+
+  #take(output: AgentOutput): void {
+    if (output.type === 'closed') {
+      this.#session = undefined;
+      this.#turn?.abandon(new VoxpinError('agent_failed', 'the agent ended the session'));
+    } else {
+      this.#turnFor(output.taskId)?.take(output);
+    }
+  }
+
+  #turnFor(taskId: string | undefined): HostedTurn | undefined {
+    return taskId === undefined || taskId === this.#turn?.taskId ? this.#turn : undefined;
+  }
+
+  #report({ taskId }: HostedTurn, event: EventBody): void {
+    this.#serving.events.report({ ...event, clientId: this.#info.clientId, taskId });
+  }
+}
