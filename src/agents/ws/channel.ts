@@ -1,0 +1,99 @@
+import type { WebSocket } from 'ws';
+import { type Clock, Timer } from '../../core/clock.ts';
+import { asVoxpinError, messageOf, VoxpinError } from '../../core/errors.ts';
+import { parseRpc, type Rpc } from '../../protocol/json-rpc.ts';
+import { LineReader } from './framing.ts';
+
+const PING_MS = 10_000;
+const CLOSE_MS = 1000;
+/** Bytes that the other side has not read yet. Past this the socket is dropped. */
+const MAX_BACKLOG_BYTES = 32 * 1024 * 1024;
+
+/** A frame may hold many messages, and may end in the middle of a character. */
+export const SOCKET_OPTIONS = { maxPayload: 8 * 1024 * 1024, perMessageDeflate: false, skipUTF8Validation: true };
+
+export interface ChannelListener {
+  message(rpc: Rpc): void;
+  /** A line that is not a JSON-RPC message. The channel carries on. */
+  fault(error: VoxpinError): void;
+  /** Called once, also when the socket never opened. */
+  closed(reason: string): void;
+}
+
+/** JSON-RPC messages over a WebSocket, one a line, with pings to notice a dead peer. */
+export class Channel {
+  readonly #socket: WebSocket;
+  readonly #timer: Timer;
+  #heard = true;
+  #reason: string | undefined;
+
+  constructor(socket: WebSocket, clock: Clock) {
+    this.#socket = socket;
+    this.#timer = new Timer(clock);
+  }
+
+  get isOpen(): boolean {
+    return this.#socket.readyState === this.#socket.OPEN;
+  }
+
+  start(listener: ChannelListener): void {
+    const reader = new LineReader();
+    this.#socket
+      .on('message', (frame: Buffer) => {
+        this.#heard = true;
+        for (const line of reader.read(frame)) {
+          const rpc = typeof line === 'string' ? parsed(line) : line;
+          if (rpc instanceof VoxpinError) listener.fault(rpc);
+          else listener.message(rpc);
+        }
+      })
+      .on('pong', () => {
+        this.#heard = true;
+      })
+      .on('error', (error) => this.#drop(messageOf(error)))
+      .on('close', (code) => {
+        this.#timer.clear();
+        listener.closed(this.#reason ?? `the socket closed with code ${code}`);
+      });
+    this.#timer.set(PING_MS, () => this.#ping());
+  }
+
+  /** Drops the message unless the socket is open. */
+  send(message: string): void {
+    if (!this.isOpen) return;
+    this.#socket.send(`${message}\n`);
+    if (this.#socket.bufferedAmount > MAX_BACKLOG_BYTES) this.#drop('the other side left 32 MB unread');
+  }
+
+  /** Sends what is in flight, within a time limit. */
+  async close(): Promise<void> {
+    if (this.#socket.readyState === this.#socket.CLOSED) return;
+    const closed = new Promise((resolve) => this.#socket.once('close', resolve));
+    this.#timer.set(CLOSE_MS, () => this.#socket.terminate());
+    this.#socket.close(1001);
+    await closed;
+  }
+
+  #ping(): void {
+    if (!this.#heard || !this.isOpen) {
+      this.#drop(`no answer for ${PING_MS / 1000} s`);
+      return;
+    }
+    this.#heard = false;
+    this.#socket.ping();
+    this.#timer.set(PING_MS, () => this.#ping());
+  }
+
+  #drop(reason: string): void {
+    this.#reason ??= reason;
+    this.#socket.terminate();
+  }
+}
+
+function parsed(line: string): Rpc | VoxpinError {
+  try {
+    return parseRpc(line);
+  } catch (error) {
+    return asVoxpinError(error);
+  }
+}

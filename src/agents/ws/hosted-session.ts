@@ -1,0 +1,197 @@
+import { type Clock, Timer } from '../../core/clock.ts';
+import { asVoxpinError, VoxpinError } from '../../core/errors.ts';
+import { Recent } from '../../core/recent.ts';
+import { type Command, type CommandResult, commandReplySchema } from '../../protocol/command.ts';
+import { failure, notification, parseWith, type RpcId, success } from '../../protocol/json-rpc.ts';
+import { ACCEPTANCE, type Offer } from '../../protocol/offer.ts';
+import type { Address } from '../../protocol/topics.ts';
+import type { Agent, AgentInput, AgentOutput, AgentSession, Caller } from '../agent.ts';
+import { HeldInput } from './held-input.ts';
+import { Requests } from './requests.ts';
+import { encodeOutput } from './wire.ts';
+
+/** Devices wait 10 s for their session. */
+const OPEN_MS = 7500;
+const RENEW_MS = 1000;
+/** A platform gives up on its device first, so that the agent hears the true cause. */
+const COMMAND_MS = { devices: 8000, platform: 10_000 };
+/** Messages that an agent may send before its session is open. Later ones are dropped. */
+const MAX_EARLY_MESSAGES = 256;
+
+export interface SessionContext {
+  readonly agent: Agent;
+  readonly clock: Clock;
+  /** Who is at the other end. Only a platform's messages name their session, and only devices renew one. */
+  readonly facing: 'devices' | 'platform';
+  readonly idleMs: number;
+  readonly requestOwners: Map<RpcId | null, Requests>;
+  send(address: Address, message: string): void;
+  opened(address: Address): void;
+  ended(address: Address, wasOpen: boolean): void;
+  failed(address: Address, error: VoxpinError, taskId?: string): void;
+}
+
+/** One session between a peer that speaks the voice protocol and an Agent. */
+export class HostedSession implements Caller {
+  readonly address: Address;
+  readonly requests: Requests;
+  readonly #context: SessionContext;
+  readonly #scope: object;
+  readonly #timer: Timer;
+  readonly #held = new HeldInput();
+  /** Tasks that were cancelled or failed: what still comes for them is dropped. */
+  readonly #abandoned = new Recent<string, true>(64);
+  /** What must follow the answer to `initializeSession`, until that has gone. */
+  #early: string[] | undefined = [];
+  #session: AgentSession | undefined;
+  #state: 'unannounced' | 'opening' | 'open' | 'ended' = 'unannounced';
+  #extended = false;
+  #activeAt = 0;
+
+  constructor(address: Address, context: SessionContext) {
+    this.address = address;
+    this.#context = context;
+    this.#scope = context.facing === 'platform' ? address : {};
+    this.#timer = new Timer(context.clock);
+    this.requests = new Requests(context.clock, (message) => this.#send(message), context.requestOwners);
+  }
+
+  /** For a session that the peer believes in and we do not know, as after a restart: the offer is asked for again. */
+  resume(): void {
+    if (this.#context.facing === 'platform') {
+      this.open();
+      return;
+    }
+    this.#askToRenew();
+    this.#timer.set(RENEW_MS, () => this.open());
+  }
+
+  /** Asks a peer that understands it to set the session up again. */
+  renew(): void {
+    if (this.#extended) this.#askToRenew();
+  }
+
+  /** Answers the request `id`, if there is one, when the agent has accepted or refused. */
+  open(id?: RpcId, offer?: Offer): void {
+    this.#state = 'opening';
+    this.#extended = offer !== undefined;
+    this.#timer.set(OPEN_MS, () =>
+      this.#refuse(id, new VoxpinError('timeout', `the agent did not open the session in ${OPEN_MS / 1000} s`)),
+    );
+    this.#context.agent.open({ ...this.address, tools: offer?.tools ?? [], context: offer?.context ?? {} }, this).then(
+      (session) => this.#accept(id, session),
+      (error) => this.#refuse(id, asVoxpinError(error)),
+    );
+  }
+
+  input(input: AgentInput): void {
+    const { taskId } = input;
+    this.#activeAt = this.#context.clock.now();
+    if (input.type === 'cancel') this.#abandoned.set(taskId, true);
+    // Some clients use one task id for every turn, so the start of a turn revives it.
+    else if (input.type === 'text' || !input.frame.seq) this.#abandoned.delete(taskId);
+    else if (this.#abandoned.has(taskId)) return;
+    if (this.#session) this.#session.send(input);
+    else if (!this.#held.add(input)) this.fail(taskId, new VoxpinError('busy', 'over 2 MB waits for the session'));
+  }
+
+  /** Ends a task for a cause on this side, and tells the agent to let it go. */
+  fail(taskId: string, { code, message }: VoxpinError): void {
+    this.emit({ type: 'failed', taskId, code, message });
+    this.input({ type: 'cancel', taskId });
+  }
+
+  emit(output: AgentOutput): void {
+    if (this.#state === 'ended') return;
+    if (output.type === 'closed') {
+      this.#dismiss();
+      return;
+    }
+    if (output.taskId !== undefined && this.#abandoned.has(output.taskId)) return;
+    this.#activeAt = this.#context.clock.now();
+    const messages = encodeOutput(this.#scope, output, this.#extended);
+    if (output.type === 'failed') {
+      this.#abandoned.set(output.taskId, true);
+      this.#context.failed(this.address, new VoxpinError(output.code, output.message), output.taskId);
+      for (const message of messages) this.#context.send(this.address, message);
+    } else {
+      for (const message of messages) this.#send(message);
+    }
+  }
+
+  async run(command: Command, taskId?: string): Promise<CommandResult> {
+    if (this.#state === 'ended' || (taskId !== undefined && this.#abandoned.has(taskId))) {
+      return { ok: false, code: 'interrupted', error: 'the turn was interrupted' };
+    }
+    this.#activeAt = this.#context.clock.now();
+    try {
+      const params = { ...this.#scope, taskId, ...command };
+      const result = await this.requests.ask('command', params, COMMAND_MS[this.#context.facing]);
+      return parseWith(commandReplySchema, result, 'bad_message', 'the result of command');
+    } catch (error) {
+      const { code, message } = asVoxpinError(error);
+      return { ok: false, code, error: message };
+    }
+  }
+
+  /** Ends the session without a word to the peer. Gives the input that the agent never saw. */
+  end(): AgentInput[] {
+    if (this.#state === 'ended') return [];
+    const wasOpen = this.#state === 'open';
+    this.#state = 'ended';
+    this.#timer.clear();
+    this.#session?.close();
+    this.requests.rejectAll(new VoxpinError('session_ended', 'the session ended before the device answered'));
+    this.#context.ended(this.address, wasOpen);
+    return this.#held.take();
+  }
+
+  #accept(id: RpcId | undefined, session: AgentSession): void {
+    if (this.#state !== 'opening') {
+      session.close();
+      return;
+    }
+    this.#state = 'open';
+    this.#session = session;
+    this.#activeAt = this.#context.clock.now();
+    this.#expireWhenIdle();
+    const early = this.#early ?? [];
+    this.#early = undefined;
+    const voxpin = this.#extended ? ACCEPTANCE : undefined;
+    if (id !== undefined) this.#send(success(id, { ...this.address, status: 'sessionInitialized', voxpin }));
+    this.#context.opened(this.address);
+    for (const message of early) this.#send(message);
+    for (const input of this.#held.take()) session.send(input);
+  }
+
+  #refuse(id: RpcId | undefined, error: VoxpinError): void {
+    if (this.#state !== 'opening') return;
+    for (const { taskId } of this.#held.take()) this.fail(taskId, error);
+    if (id !== undefined) this.#context.send(this.address, failure(id, error));
+    this.#context.failed(this.address, error);
+    this.end();
+  }
+
+  #expireWhenIdle(): void {
+    const leftMs = this.#activeAt + this.#context.idleMs - this.#context.clock.now();
+    if (leftMs > 0) this.#timer.set(leftMs, () => this.#expireWhenIdle());
+    else this.#dismiss();
+  }
+
+  #dismiss(): void {
+    // The vendor's protocol has no such message from an agent.
+    if (this.#extended || this.#context.facing === 'devices') {
+      this.#context.send(this.address, notification('destroySession', this.#scope));
+    }
+    this.end();
+  }
+
+  #askToRenew(): void {
+    this.#context.send(this.address, notification('renewSession', {}));
+  }
+
+  #send(message: string): void {
+    if (!this.#early) this.#context.send(this.address, message);
+    else if (this.#early.length < MAX_EARLY_MESSAGES) this.#early.push(message);
+  }
+}

@@ -1,0 +1,177 @@
+import { randomUUID } from 'node:crypto';
+import { type Clock, Timer } from '../../core/clock.ts';
+import { VoxpinError } from '../../core/errors.ts';
+import { Recent } from '../../core/recent.ts';
+import type { Command } from '../../protocol/command.ts';
+import { failure, MAX_MESSAGE_BYTES, notification, parseWith, type RpcId, success } from '../../protocol/json-rpc.ts';
+import { type Call, sessionReplySchema } from '../../protocol/messages.ts';
+import { ACCEPTANCE } from '../../protocol/offer.ts';
+import type { Address } from '../../protocol/topics.ts';
+import type { AgentInput, AgentSession, Caller, SessionInfo } from '../agent.ts';
+import { HeldInput } from './held-input.ts';
+import { Requests } from './requests.ts';
+import { encodeInput, misdirected, type TaskOutput } from './wire.ts';
+
+const INITIALISE_MS = 6000;
+const HOLD_MS = 5000;
+/** An agent need not finish a task, so one that has been quiet for this long no longer counts as in flight. */
+const IN_FLIGHT_MS = 60_000;
+
+export interface AgentConnection {
+  readonly clock: Clock;
+  readonly requestOwners: Map<RpcId | null, Requests>;
+  send(message: string): void;
+  /** Why the agent is out of reach. */
+  outage(): VoxpinError;
+  release(session: RemoteSession): void;
+}
+
+/** One session with a `ws` agent. It outlives the socket, and is initialised again on each new one. */
+export class RemoteSession implements AgentSession {
+  readonly address: Address;
+  readonly #info: SessionInfo;
+  readonly #caller: Caller;
+  readonly #connection: AgentConnection;
+  readonly #requests: Requests;
+  readonly #held = new HeldInput();
+  readonly #holdTimer: Timer;
+  /** When each unfinished task was last heard of. */
+  readonly #tasks = new Recent<string, number>(16);
+  #state: 'down' | 'up' | 'closed' = 'down';
+  #accepted = false;
+
+  constructor(info: SessionInfo, caller: Caller, connection: AgentConnection) {
+    this.address = { clientId: info.clientId, agentId: info.agentId };
+    this.#info = info;
+    this.#caller = caller;
+    this.#connection = connection;
+    this.#requests = new Requests(connection.clock, connection.send, connection.requestOwners);
+    this.#holdTimer = new Timer(connection.clock);
+  }
+
+  async initialise(): Promise<void> {
+    const { tools, context } = this.#info;
+    const offers = tools.length > 0 || Object.keys(context).length > 0;
+    const params = { ...this.address, voxpin: offers ? { ...ACCEPTANCE, tools, context } : undefined };
+    const result = await this.#requests.ask('initializeSession', params, INITIALISE_MS);
+    const { voxpin } = parseWith(sessionReplySchema, result, 'bad_message', 'the result of initializeSession');
+    if (this.#state === 'closed') return;
+    this.#accepted = Boolean(voxpin);
+    this.#state = 'up';
+    this.#holdTimer.clear();
+    for (const input of this.#held.take()) this.send(input);
+  }
+
+  send(input: AgentInput): void {
+    if (this.#state === 'up') {
+      this.#forward(input);
+    } else if (this.#state === 'down') {
+      if (!this.#held.add(input)) this.fail(input.taskId, this.#connection.outage());
+      if (!this.#holdTimer.pending) this.#holdTimer.set(HOLD_MS, () => this.#failHeld(this.#connection.outage()));
+    }
+  }
+
+  /** A message from the agent. Throws if it is not one that an agent may send. */
+  receive({ method, id, params }: Call): void {
+    switch (method) {
+      case 'textTalkDelta':
+        this.#emit({ type: 'delta', taskId: this.#task(params), text: params.textDelta, tts: params.tts ?? false });
+        break;
+      case 'voiceTalk':
+        this.#emit({ type: 'audio', taskId: this.#task(params), frame: params.frame });
+        break;
+      case 'textTalkFinished':
+        this.#emit({ type: 'finished', taskId: this.#task(params), final: params.final ?? false });
+        break;
+      case 'transcript':
+        this.#emit({ type: 'transcript', taskId: this.#task(params), text: params.text });
+        break;
+      case 'taskFailed':
+        this.#emit({ type: 'failed', ...params, taskId: this.#task(params) });
+        break;
+      case 'instruction':
+        this.#caller.emit({ type: 'instruction', ...params });
+        break;
+      case 'command': {
+        const { taskId, ...command } = params;
+        void this.#run(id, command, taskId);
+        return;
+      }
+      case 'destroySession':
+        this.end(new VoxpinError('session_ended', 'the agent ended the session'));
+        break;
+      default:
+        throw misdirected(method);
+    }
+    if (id !== undefined) this.#connection.send(success(id, {}));
+  }
+
+  fail(taskId: string, { code, message }: VoxpinError): void {
+    this.#emit({ type: 'failed', taskId, code, message });
+  }
+
+  /** The socket dropped, and with it whatever the agent was doing. */
+  lose(error: VoxpinError): void {
+    this.#state = 'down';
+    this.#requests.rejectAll(error);
+    const since = this.#connection.clock.now() - IN_FLIGHT_MS;
+    for (const [taskId, at] of this.#tasks) if (at > since) this.fail(taskId, error);
+    this.#tasks.clear();
+  }
+
+  /** Ends the session from the agent's side, and tells the caller. */
+  end(error: VoxpinError): void {
+    if (this.#state === 'closed') return;
+    this.#failHeld(error);
+    this.#release(error);
+    this.#caller.emit({ type: 'closed' });
+  }
+
+  close(): void {
+    if (this.#state === 'closed') return;
+    this.#connection.send(notification('destroySession', this.address));
+    this.#release(new VoxpinError('session_ended', 'the session was closed'));
+  }
+
+  #release(error: VoxpinError): void {
+    this.#state = 'closed';
+    this.#holdTimer.clear();
+    this.#requests.rejectAll(error);
+    this.#connection.release(this);
+  }
+
+  #forward(input: AgentInput): void {
+    if (input.type === 'cancel') {
+      this.#tasks.delete(input.taskId);
+      if (!this.#accepted) return;
+    } else {
+      this.#tasks.set(input.taskId, this.#connection.clock.now());
+    }
+    const message = encodeInput(this.address, input);
+    if (Buffer.byteLength(message) <= MAX_MESSAGE_BYTES) this.#connection.send(message);
+    else this.fail(input.taskId, new VoxpinError('too_large', 'message is too large for the agent: the limit is 1 MB'));
+  }
+
+  #failHeld(error: VoxpinError): void {
+    for (const taskId of new Set(this.#held.take().map((input) => input.taskId))) this.fail(taskId, error);
+  }
+
+  /** A message that names no task belongs to the newest in flight, or starts one. */
+  #task({ taskId }: { taskId: string | undefined }): string {
+    return taskId ?? [...this.#tasks.keys()].at(-1) ?? randomUUID();
+  }
+
+  #emit(output: TaskOutput & { taskId: string }): void {
+    const ends =
+      output.type === 'finished' || output.type === 'failed' || (output.type === 'audio' && output.frame.final);
+    if (ends) this.#tasks.delete(output.taskId);
+    else this.#tasks.set(output.taskId, this.#connection.clock.now());
+    this.#caller.emit(output);
+  }
+
+  async #run(id: RpcId | undefined, command: Command, taskId: string | undefined): Promise<void> {
+    const result = (await this.#caller.run(command, taskId)) ?? { ok: true, state: {} };
+    if (id === undefined) return;
+    this.#connection.send(result.ok ? success(id, result) : failure(id, new VoxpinError(result.code, result.error)));
+  }
+}

@@ -1,0 +1,72 @@
+import type { IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { type WebSocket, WebSocketServer } from 'ws';
+import type { Clock } from '../../core/clock.ts';
+import { asVoxpinError, type VoxpinError } from '../../core/errors.ts';
+import type { Events } from '../../core/events.ts';
+import { failure, type RpcId } from '../../protocol/json-rpc.ts';
+import type { Agent } from '../agent.ts';
+import { Channel, SOCKET_OPTIONS } from './channel.ts';
+import { SessionHost } from './session-host.ts';
+import { parseAddress } from './wire.ts';
+
+const MAX_SOCKETS = 1024;
+const MAX_SESSIONS_PER_SOCKET = 10_000;
+/** Longer than the stand-in's default, so that a platform normally ends a session first. */
+const IDLE_MS = 3_600_000;
+
+export interface WsEndpoint {
+  /** Takes over an HTTP upgrade whose token, Origin and Host the caller has checked. */
+  upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+  close(): Promise<void>;
+}
+
+/** Serves `agent` in the `ws` protocol. Sessions belong to the socket that opened them, and end with it. */
+export function createWsEndpoint(agent: Agent, { clock, events }: { clock: Clock; events: Events }): WsEndpoint {
+  const server = new WebSocketServer({ ...SOCKET_OPTIONS, noServer: true, clientTracking: false });
+  const channels = new Set<Channel>();
+
+  function serve(socket: WebSocket): void {
+    const channel = new Channel(socket, clock);
+    const host = new SessionHost({
+      agent,
+      clock,
+      events,
+      facing: 'platform',
+      idleMs: IDLE_MS,
+      maxSessions: MAX_SESSIONS_PER_SOCKET,
+      send: (_, message) => channel.send(message),
+    });
+    const fault = (error: VoxpinError, id: RpcId | null = null): void => {
+      channel.send(failure(id, error));
+      host.report(error);
+    };
+    channels.add(channel);
+    channel.start({
+      message(rpc) {
+        try {
+          if (rpc.kind === 'call') host.call(parseAddress(rpc.params, 'params'), rpc);
+          else host.settle(rpc);
+        } catch (error) {
+          fault(asVoxpinError(error), rpc.id);
+        }
+      },
+      fault,
+      closed() {
+        channels.delete(channel);
+        host.close();
+      },
+    });
+  }
+
+  return {
+    upgrade(request, socket, head) {
+      if (channels.size < MAX_SOCKETS) server.handleUpgrade(request, socket, head, serve);
+      else socket.on('error', () => {}).end('HTTP/1.1 503 Too Many Sockets\r\n\r\n', () => socket.destroy());
+    },
+    async close() {
+      server.close();
+      await Promise.all([...channels].map((channel) => channel.close()));
+    },
+  };
+}

@@ -1,0 +1,143 @@
+import { randomUUID } from 'node:crypto';
+import { asVoxpinError, VoxpinError } from '../../core/errors.ts';
+import type { Events } from '../../core/events.ts';
+import { Recent } from '../../core/recent.ts';
+import { failure, success } from '../../protocol/json-rpc.ts';
+import { type Call, parseCall } from '../../protocol/messages.ts';
+import type { Address } from '../../protocol/topics.ts';
+import type { AgentInput } from '../agent.ts';
+import { HostedSession, type SessionContext } from './hosted-session.ts';
+import { misdirected, type RpcCall, type RpcReply, sessionKey, spoiledTask } from './wire.ts';
+
+const MAX_SESSIONS_PER_DEVICE = 16;
+/** A client's error is reported once in this time, however often it recurs. */
+const QUIET_MS = 10_000;
+/** The task of audio that names none: its frames belong together. */
+const UNNAMED_SPEECH = 'speech';
+
+export interface HostOptions extends Pick<SessionContext, 'agent' | 'clock' | 'facing' | 'idleMs' | 'send'> {
+  readonly events: Events;
+  readonly maxSessions: number;
+}
+
+/** Serves an Agent in the voice protocol: to devices as the platform does, or to a platform as a `ws` agent does. */
+export class SessionHost {
+  readonly #options: HostOptions;
+  readonly #context: SessionContext;
+  readonly #sessions = new Map<string, HostedSession>();
+  readonly #countByDevice = new Map<string, number>();
+  readonly #reportedAt = new Recent<string, number>(4096);
+
+  constructor(options: HostOptions) {
+    const { events } = options;
+    this.#options = options;
+    this.#context = {
+      ...options,
+      requestOwners: new Map(),
+      opened: (address) => events.report({ type: 'session', ...address, open: true }),
+      ended: (address, wasOpen) => {
+        this.#sessions.delete(sessionKey(address));
+        this.#count(address, -1);
+        if (wasOpen) events.report({ type: 'session', ...address, open: false });
+      },
+      failed: ({ clientId }, error, taskId) => this.report(error, clientId, taskId),
+    };
+  }
+
+  /** Never throws: bad input is answered with its cause. */
+  call(address: Address, call: RpcCall): void {
+    try {
+      this.#dispatch(address, parseCall(call));
+    } catch (error) {
+      this.refuse(address, asVoxpinError(error), call);
+    }
+  }
+
+  /** `from` is the sender, where the transport tells: then it can answer only what it was asked. */
+  settle(reply: RpcReply, from?: Address): void {
+    const requests = from ? this.#sessions.get(sessionKey(from))?.requests : this.#context.requestOwners.get(reply.id);
+    requests?.settle(reply);
+  }
+
+  /** Tells the peer why a message was not taken: by failing its task if it has one, else with a JSON-RPC error. */
+  refuse(address: Address, error: VoxpinError, call?: RpcCall): void {
+    const taskId = call && spoiledTask(call, error);
+    const session = this.#sessions.get(sessionKey(address));
+    if (session && taskId !== undefined) {
+      session.fail(taskId, error);
+    } else {
+      this.#options.send(address, failure(call?.id ?? null, error));
+      this.report(error, address.clientId);
+    }
+  }
+
+  report(error: VoxpinError, clientId?: string, taskId?: string): void {
+    const key = `${error.code}/${clientId}`;
+    const now = this.#options.clock.now();
+    if (now - (this.#reportedAt.get(key) ?? -Infinity) < QUIET_MS) return;
+    this.#reportedAt.set(key, now);
+    this.#options.events.reportError(error, { clientId, taskId });
+  }
+
+  renewAll(): void {
+    for (const session of this.#sessions.values()) session.renew();
+  }
+
+  close(): void {
+    for (const session of this.#sessions.values()) session.end();
+  }
+
+  #dispatch(address: Address, { method, id, params }: Call): void {
+    const known = this.#sessions.get(sessionKey(address));
+    switch (method) {
+      case 'initializeSession': {
+        const held = known?.end() ?? [];
+        const session = this.#add(address);
+        for (const input of held) session.input(input);
+        session.open(id, params.voxpin);
+        return;
+      }
+      case 'destroySession':
+        known?.end();
+        break;
+      case 'textTalk':
+        this.#input(address, known, { type: 'text', ...params, taskId: params.taskId ?? randomUUID() });
+        break;
+      case 'voiceTalk':
+        this.#input(address, known, { type: 'audio', taskId: params.taskId ?? UNNAMED_SPEECH, frame: params.frame });
+        break;
+      case 'cancelTask':
+        known?.input({ type: 'cancel', taskId: params.taskId ?? UNNAMED_SPEECH });
+        break;
+      default:
+        throw misdirected(method);
+    }
+    if (id !== undefined) this.#options.send(address, success(id, {}));
+  }
+
+  #input(address: Address, known: HostedSession | undefined, input: AgentInput): void {
+    const session = known ?? this.#add(address);
+    if (!known) session.resume();
+    session.input(input);
+  }
+
+  #add(address: Address): HostedSession {
+    const { maxSessions } = this.#options;
+    if (this.#sessions.size >= maxSessions) {
+      throw new VoxpinError('too_many_sessions', `the limit of ${maxSessions} sessions is reached`);
+    }
+    if (this.#countByDevice.get(address.clientId) === MAX_SESSIONS_PER_DEVICE) {
+      throw new VoxpinError('too_many_sessions', `a device may have ${MAX_SESSIONS_PER_DEVICE} sessions at most`);
+    }
+    const session = new HostedSession(address, this.#context);
+    this.#sessions.set(sessionKey(address), session);
+    this.#count(address, 1);
+    return session;
+  }
+
+  #count({ clientId }: Address, change: 1 | -1): void {
+    const count = (this.#countByDevice.get(clientId) ?? 0) + change;
+    if (count > 0) this.#countByDevice.set(clientId, count);
+    else this.#countByDevice.delete(clientId);
+  }
+}

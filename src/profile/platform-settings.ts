@@ -1,0 +1,36 @@
+import * as z from 'zod';
+
+const userSchema = z.strictObject({
+  password: z.string().min(1).describe("The user's password."),
+  clientId: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('The client id that this user may connect as; a * at the end matches any rest. Default: the user name.'),
+});
+
+export const platformSettingsSchema = z.strictObject({
+  users: z
+    .record(z.string().min(1), userSchema)
+    .optional()
+    .describe('Logins for the embedded broker, by user name. With them, a device can use only its own topics.'),
+  sessionIdleMs: z
+    .int()
+    .min(1)
+    .max(7 * 86_400_000)
+    .default(1_800_000)
+    .describe('A session with no message either way for this long is ended.'),
+  maxSessions: z.int().min(1).default(10_000).describe('Sessions at once. One more is refused.'),
+  maxMessagesPerS: z
+    .int()
+    .min(1)
+    .default(200)
+    .describe('What one device may send, in bursts of up to ten times this. Each 16 kB counts as one more message.'),
+  recognise: z
+    .boolean()
+    .default(false)
+    .describe('Recognise speech in the platform and send text, even to a ws agent, which otherwise gets the audio.'),
+});
+
+export type PlatformSettings = z.output<typeof platformSettingsSchema>;
+export type BrokerUsers = NonNullable<PlatformSettings['users']>;
