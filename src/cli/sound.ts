@@ -1,6 +1,6 @@
 import type { Clock } from '../core/clock.ts';
-import { VoxpinError } from '../core/errors.ts';
 import type { Microphone } from '../hardware/microphone.ts';
+import { aplay, arecord, commandProgram, type SoundProgram } from '../hardware/sound/program.ts';
 import type { Speaker } from '../hardware/speaker.ts';
 
 /** `default`, `none`, a sound device's name, a path that ends in `.wav`, or a program that moves raw PCM. */
@@ -8,6 +8,18 @@ export type SoundChoice = string | { readonly command: readonly string[] };
 
 function isWavPath(choice: SoundChoice): choice is `${string}.wav` {
   return typeof choice === 'string' && /\.wav$/i.test(choice);
+}
+
+async function recorderFor(choice: SoundChoice): Promise<SoundProgram> {
+  if (typeof choice !== 'string') return commandProgram(choice.command);
+  if (process.platform === 'linux') return arecord(choice);
+  return (await import('../hardware/sound/portable.ts')).soxRecorder(choice);
+}
+
+async function playerFor(choice: SoundChoice, sampleRate: number): Promise<SoundProgram> {
+  if (typeof choice !== 'string') return commandProgram(choice.command);
+  if (process.platform === 'linux') return aplay(choice, sampleRate);
+  return (await import('../hardware/sound/portable.ts')).speakerPackagePlayer(choice, sampleRate);
 }
 
 /** Loads only the implementation chosen. The caller starts and stops it. */
@@ -20,7 +32,8 @@ export async function openMicrophone(choice: SoundChoice, clock: Clock): Promise
     const { openWavMicrophone } = await import('../hardware/virtual/wav-microphone.ts');
     return openWavMicrophone(choice, clock);
   }
-  throw new VoxpinError('usage', 'sound devices are not available yet; use none or a .wav path');
+  const { ProgramMicrophone } = await import('../hardware/sound/microphone.ts');
+  return new ProgramMicrophone(await recorderFor(choice), clock);
 }
 
 /** Loads only the implementation chosen. The caller starts and stops it. A WAV file is always 16 kHz. */
@@ -36,5 +49,6 @@ export async function openSpeaker(
     const { WavSpeaker } = await import('../hardware/virtual/wav-speaker.ts');
     return new WavSpeaker(choice, clock);
   }
-  throw new VoxpinError('usage', 'sound devices are not available yet; use none or a .wav path');
+  const { ProgramSpeaker } = await import('../hardware/sound/speaker.ts');
+  return new ProgramSpeaker(await playerFor(choice, sampleRate), sampleRate, clock);
 }
