@@ -49,7 +49,7 @@ export class Decoder {
 
   static async load(settings: Record<string, number | boolean> = {}): Promise<Decoder> {
     const modelBase = join(dirname(createRequire(import.meta.url).resolve('soundswallower')), 'model');
-    const library = await createModule({ modelBase });
+    const library = await createModule({ modelBase } as Partial<SoundSwallowerModule>);
     const engine = new library.Decoder({ samprate: SPEECH_RATE, loglevel: 'FATAL', logbase: LOG_BASE, ...settings });
     const dictionary = readFile(engine.get_config('dict') as string);
     engine.unset_config('dict');
@@ -79,7 +79,9 @@ export class Decoder {
   }
 
   /** The words on the best path through the network in use, or none if no path reaches its end. */
-  decode(sound: Float32Array): HeardWord[] {
+  decode(samples: Int16Array): HeardWord[] {
+ if (samples.length < 1600) return [];
+ const sound = Float32Array.from(samples, (sample) => sample / 32_768);
     this.#engine.start();
     this.#engine.process_audio(sound, false, true);
     this.#engine.stop();

@@ -1,7 +1,8 @@
+import { quote, VoxpinError } from '../../core/errors.ts';
 import type { Grammar } from '../engines.ts';
 import type { Network } from './decoder.ts';
 import type { Lexicon } from './lexicon.ts';
-import { wordGraph } from './word-graph.ts';
+import { wordGraph, wordsOf } from './word-graph.ts';
 
 const PHONES =
   'AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH'.split(' ');
@@ -35,4 +36,24 @@ export function commandNetwork(grammar: Grammar, lexicon: Lexicon): Network {
     arcs.push({ from: entrance, to: loop, word, cost: 10 }, { from: loop, to: loop, word, cost: 10 });
   }
   return { stateCount: end + 1, start: graph.start, end, arcs, pronunciations };
+}
+
+/** The phrase followed by any sound, against any sound alone. */
+export function wakeNetwork(phrase: string, lexicon: Lexicon): Network {
+  const words = wordsOf(phrase);
+  if (words.length === 0) throw new VoxpinError('bad_file', `the wake phrase ${quote(phrase)} has no words`);
+  const pronunciations = new Map(words.map((word) => [word, lexicon.lookUp(word)]));
+  for (const [word, found] of pronunciations) {
+    if (found.length > 0) continue;
+    const remedy = 'spell it as ordinary English words that sound the same';
+    throw new VoxpinError('bad_file', `cannot pronounce ${quote(word)} in the wake phrase: ${remedy}`);
+  }
+  const end = words.length;
+  const arcs: Network['arcs'][number][] = words.map((word, from) => ({ from, to: from + 1, word, cost: 0 }));
+  for (const phone of PHONES) {
+    const word = STRAY + phone;
+    pronunciations.set(word, [phone]);
+    arcs.push({ from: 0, to: end, word, cost: 20 }, { from: end, to: end, word, cost: 10 });
+  }
+  return { stateCount: end + 1, start: 0, end, arcs, pronunciations };
 }

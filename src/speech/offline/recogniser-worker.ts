@@ -16,7 +16,6 @@ serveJobs(({ grammar, samples }: RecognitionRequest): string => {
   const network = networks.get(grammar) ?? commandNetwork(JSON.parse(grammar), decoder.lexicon);
   networks.set(grammar, network);
   decoder.use(network);
-  if (samples.length < 1600) return '';
-  const words = decoder.decode(Float32Array.from(samples, (sample) => sample / 32_768)).map(({ word }) => word);
+  const words = decoder.decode(samples).map(({ word }) => word);
   return words.some(isStray) ? '' : words.join(' ');
 });

@@ -1,0 +1,129 @@
+import type { Clock } from '../core/clock.ts';
+import { asVoxpinError, VoxpinError } from '../core/errors.ts';
+import { Recent } from '../core/recent.ts';
+import type { VoiceFrame } from '../protocol/voice-frame.ts';
+import type { Grammar, Recogniser } from '../speech/engines.ts';
+import type { Agent, AgentInput, AgentSession, Caller } from './agent.ts';
+import { grammarFor } from './local/grammar.ts';
+import { UtteranceStream } from './utterances.ts';
+
+/** Streams that a session may have open, and likewise utterances being recognised. One more fails as `busy`. */
+export const MAX_OPEN_UTTERANCES = 8;
+/** How long the frames of a dropped stream without `seq` are ignored. After that its sender may use the id again. */
+const IGNORE_MS = 3000;
+const NOT_CAUGHT = 'Sorry, I did not catch that.';
+
+interface Parts {
+  readonly inner: AgentSession;
+  readonly caller: Caller;
+  readonly recogniser: Recogniser;
+  readonly grammar: Grammar;
+  readonly clock: Clock;
+}
+
+class HearingSession implements AgentSession {
+  readonly #parts: Parts;
+  readonly #streams = new Map<string, UtteranceStream>();
+  readonly #recognitions = new Map<AbortController, string>();
+  /** The rest of a dropped stream must not pass for a new utterance: it may be the half that follows "do not". */
+  readonly #ignoredUntil = new Recent<string, number>(64);
+  #closed = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  send(input: AgentInput): void {
+    if (this.#closed) return;
+    if (input.type === 'cancel') this.#abandon(input.taskId);
+    if (input.type === 'audio') this.#hear(input.taskId, input.frame);
+    else this.#parts.inner.send(input);
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const taskId of [...this.#streams.keys(), ...this.#recognitions.values()]) this.#abandon(taskId);
+    this.#parts.inner.close();
+  }
+
+  #hear(taskId: string, frame: VoiceFrame): void {
+    if (this.#parts.clock.now() < (this.#ignoredUntil.get(taskId) ?? -Infinity)) return;
+    const stream = this.#streams.get(taskId) ?? this.#openStream(taskId, frame.seq !== undefined);
+    if (this.#streams.size <= MAX_OPEN_UTTERANCES) stream.push(frame);
+    else this.#fail(taskId, new VoxpinError('busy', `${MAX_OPEN_UTTERANCES} utterances are already open`));
+  }
+
+  #openStream(taskId: string, counted: boolean): UtteranceStream {
+    let answered = false;
+    const stream = new UtteranceStream(counted, this.#parts.clock, {
+      utterance: (samples, isSpeech) => {
+        answered = true;
+        void this.#recognise(taskId, samples, isSpeech);
+      },
+      ended: (cut) => {
+        this.#closeStream(taskId, counted || cut);
+        if (!answered) this.#parts.caller.emit({ type: 'finished', taskId, final: true });
+      },
+      failed: (error) => this.#fail(taskId, error),
+    });
+    this.#streams.set(taskId, stream);
+    return stream;
+  }
+
+  async #recognise(taskId: string, samples: Int16Array, isSpeech: boolean): Promise<void> {
+    const { inner, caller, recogniser, grammar } = this.#parts;
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.#recognitions.set(controller, taskId);
+    try {
+      if (this.#recognitions.size > MAX_OPEN_UTTERANCES) {
+        throw new VoxpinError('busy', `${MAX_OPEN_UTTERANCES} utterances are already being recognised`);
+      }
+      const text = (await recogniser.recognise(samples, grammar, signal)).trim();
+      if (signal.aborted) return;
+      if (text) caller.emit({ type: 'transcript', taskId, text });
+      else if (isSpeech) caller.emit({ type: 'delta', taskId, text: NOT_CAUGHT, tts: true });
+      // The caller may cancel or close from within `emit`.
+      if (signal.aborted) return;
+      if (text) inner.send({ type: 'text', taskId, text });
+      else caller.emit({ type: 'finished', taskId, final: true });
+    } catch (error) {
+      if (!signal.aborted) this.#fail(taskId, asVoxpinError(error, 'speech_failed'));
+    } finally {
+      this.#recognitions.delete(controller);
+    }
+  }
+
+  #fail(taskId: string, { code, message }: VoxpinError): void {
+    this.#abandon(taskId);
+    this.#parts.caller.emit({ type: 'failed', taskId, code, message });
+  }
+
+  #abandon(taskId: string): void {
+    this.#closeStream(taskId, true);
+    for (const [controller, id] of this.#recognitions) if (id === taskId) controller.abort();
+  }
+
+  #closeStream(taskId: string, ignoreRest: boolean): void {
+    const stream = this.#streams.get(taskId);
+    if (!stream) return;
+    stream.close();
+    this.#streams.delete(taskId);
+    if (ignoreRest) this.#ignoredUntil.set(taskId, stream.counted ? Infinity : this.#parts.clock.now() + IGNORE_MS);
+  }
+}
+
+/** Puts a recogniser in front of an agent that takes text. Closing the result closes the agent, not the recogniser. */
+export function withHearing(agent: Agent, recogniser: Recogniser, clock: Clock): Agent {
+  return {
+    hears: true,
+    async open(info, caller) {
+      const inner = await agent.open(info, caller);
+      const grammar = grammarFor(info.tools);
+      // A recogniser that cannot start says so to the first task that needs it; text does not.
+      recogniser.prepare(grammar).catch(() => {});
+      return new HearingSession({ inner, caller, recogniser, grammar, clock });
+    },
+    close: () => agent.close(),
+  };
+}
