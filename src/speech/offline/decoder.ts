@@ -80,8 +80,8 @@ export class Decoder {
 
   /** The words on the best path through the network in use, or none if no path reaches its end. */
   decode(samples: Int16Array): HeardWord[] {
- if (samples.length < 1600) return [];
- const sound = Float32Array.from(samples, (sample) => sample / 32_768);
+    if (samples.length < 1600) return [];
+    const sound = Float32Array.from(samples, (sample) => sample / 32_768);
     this.#engine.start();
     this.#engine.process_audio(sound, false, true);
     this.#engine.stop();
