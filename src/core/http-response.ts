@@ -69,6 +69,12 @@ export class HttpResponse {
     return new VoxpinError(code, `${publicUrl(url)} ${problem}${excerpt}`);
   }
 
+  /** An error for `text` having come where `wanted` was due. */
+  unexpected(text: string, wanted: string): VoxpinError {
+    if (isHtml(text)) return this.error('bad_response', `sent HTML in place of ${wanted} (check the URL)`);
+    return this.error('bad_response', `sent ${text ? 'something else' : 'nothing'} in place of ${wanted}`, text);
+  }
+
   /** What a status other than 2xx means. It quotes `said`, or else reads the body and quotes that. */
   async failure(said?: string): Promise<VoxpinError> {
     const { status } = this;
@@ -125,13 +131,13 @@ export class HttpResponse {
     try {
       return JSON.parse(text);
     } catch {
-      throw this.#unexpected(text, 'JSON');
+      throw this.unexpected(text, 'JSON');
     }
   }
 
   /** Server-sent events. The protocol knows its last event, and so whether a stream that ends was cut short. */
   async *events(): AsyncGenerator<EventSourceMessage> {
-    if (!this.isEventStream) throw this.#unexpected(await this.text(), 'an event stream (text/event-stream)');
+    if (!this.isEventStream) throw this.unexpected(await this.text(), 'an event stream (text/event-stream)');
     const ready: EventSourceMessage[] = [];
     const parser = createParser({ onEvent: (event) => ready.push(event) });
     const decoder = new TextDecoder();
@@ -152,11 +158,6 @@ export class HttpResponse {
     if (incoming.destroyed) return;
     const cancel = this.#origin.clock.after(DRAIN_MS, () => incoming.destroy());
     incoming.on('close', cancel).resume();
-  }
-
-  #unexpected(text: string, wanted: string): VoxpinError {
-    if (isHtml(text)) return this.error('bad_response', `sent HTML in place of ${wanted}: check the URL`);
-    return this.error('bad_response', `sent ${this.headers['content-type'] ?? 'a body'} that is not ${wanted}`, text);
   }
 }
 

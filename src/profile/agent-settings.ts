@@ -9,9 +9,11 @@ const credentials = {
   headers: z.record(headerName, headerValue).optional().describe('More HTTP headers for each request.'),
 };
 
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
+
 function overHttp(urlMeaning: string) {
   return {
-    url: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).describe(urlMeaning),
+    url: httpUrl.describe(urlMeaning),
     ...credentials,
     timeoutMs: z.int().min(1).max(600_000).optional().describe('How long the agent may stay silent. 20000 by default.'),
   };
@@ -43,6 +45,7 @@ const intent = z.strictObject({
 const bailian = z.strictObject({
   protocol: z.literal('bailian').describe("A2A 0.2.5 with Bailian's extension."),
   ...overHttp("The agent card's URL."),
+  endpoint: httpUrl.optional().describe("Where to post messages, in place of the card's `url`."),
   stream: z.boolean().optional().describe('Whether to use message/stream. By default the card decides.'),
   intents: z
     .record(z.string(), intent)
@@ -61,6 +64,7 @@ const dolphinx = z.strictObject({
   model: z.string().optional().describe("An LLM configuration's id, name or model. The agent's own by default."),
   skills: z.array(z.string()).optional().describe('The names of skills to load for each turn.'),
   stream,
+  webFetch: z.boolean().optional().describe("Whether the model may read pages through the service's /network/fetch."),
   summariseEvery: z.int().min(1).optional().describe('Turns between summaries. By default the service decides.'),
 });
 

@@ -20,6 +20,8 @@ export interface Serving {
   readonly events: Events;
   /** Each protocol checks it where that protocol carries it, with `tokenMatches`. */
   readonly token?: string;
+  /** The header or query parameter in which JoyInside's callers may put the token, besides Authorization. */
+  readonly tokenName?: string;
   /** For a caller that announces no tools of its own. */
   readonly tools: readonly Tool[];
   /** Each `HOST` or `HOST:PORT` that DolphinX's /network/fetch may reach. */

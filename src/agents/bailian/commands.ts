@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { type Command, type CommandResult, commandReplySchema } from '../../protocol/command.ts';
+import { parseWith } from '../../protocol/json-rpc.ts';
+
+/** A command as Bailian writes it: its parameters are a list, and their values strings. */
+export function writeCommand({ name, params, commandRequestId }: Command): object {
+  const list = Object.entries(params).map(([key, value]) => ({
+    name: key,
+    value: typeof value === 'string' ? value : JSON.stringify(value ?? null),
+  }));
+  return { name, params: list, commandRequestId };
+}
+
+/**
+ * An element of `metadata.commandResults`. The vendor does not publish its shape: this is its device-side shape in camel case.
+ * `state` and `code` are ours. A command that was sent to a device which reports no results counts as a success.
+ */
+export function writeResult(commandRequestId: string, result: CommandResult = { ok: true, state: {} }): object {
+  return {
+    commandRequestId,
+    invokeResult: {
+      content: { type: 'text', text: result.ok ? JSON.stringify(result.state) : result.error },
+      structuredContent: result.ok ? { success: true, state: result.state } : { success: false, code: result.code },
+    },
+  };
+}
+
+function eitherCase<T extends z.ZodRawShape>(shape: T): z.ZodType<z.output<z.ZodObject<T>>> {
+  const camel = (key: string): string => key.replace(/_(\w)/g, (_, letter: string) => letter.toUpperCase());
+  return z
+    .record(z.string(), z.unknown())
+    .transform((fields): unknown =>
+      Object.fromEntries(Object.entries(fields).map(([key, value]) => [camel(key), value])),
+    )
+    .pipe(z.object(shape));
+}
+
+const resultsSchema = z.array(
+  eitherCase({
+    commandRequestId: z.string(),
+    invokeResult: eitherCase({
+      content: z.object({ text: z.string() }).catch({ text: 'no reason given' }),
+      structuredContent: z
+        .object({ success: z.boolean(), state: commandReplySchema.shape.state, code: z.string().catch('refused') })
+        .nullish(),
+    }),
+  }),
+);
+
+/** Results by command id. */
+export function readResults(commandResults: unknown): Map<string, CommandResult> {
+  const entries = parseWith(resultsSchema, commandResults, 'bad_params', 'metadata.commandResults');
+  return new Map(
+    entries.map(({ commandRequestId, invokeResult: { content, structuredContent: outcome } }) => [
+      commandRequestId,
+      outcome?.success === false
+        ? { ok: false, code: outcome.code, error: content.text }
+        : { ok: true, state: outcome?.state ?? {} },
+    ]),
+  );
+}

@@ -1,0 +1,105 @@
+import { A2AError } from '@a2a-js/sdk/server';
+import { Hono } from 'hono';
+import type * as z from 'zod';
+import { asVoxpinError, VoxpinError } from '../../core/errors.ts';
+import { bearerOf, tokenMatches } from '../../core/http-guard.ts';
+import { parseWith, type RpcId } from '../../protocol/json-rpc.ts';
+import {
+  callerGone,
+  type Endpoint,
+  type Env,
+  type Exchange,
+  readJson,
+  type Serving,
+  statusFor,
+  streamEvents,
+} from '../serving/endpoint.ts';
+import { cardFor } from './card.ts';
+import { CARD_PATHS, rpcRequestSchema, sendParamsSchema, TOKEN_HEADER, taskParamsSchema } from './schema.ts';
+import type { ServedTask } from './served-task.ts';
+import { TaskDesk } from './task-desk.ts';
+
+const PATH = '/a2a';
+
+const RPC_CODES: Readonly<Record<string, number>> = { bad_json: -32700, bad_params: -32602, internal: -32603 };
+
+/**
+ * The SDK gives the types and errors. Its request handler is not used: it checks no message, keeps every task for ever and
+ * goes on working after the caller has left.
+ */
+export function createBailianEndpoint(serving: Serving): Endpoint {
+  const desk = new TaskDesk(serving);
+  const routes = new Hono<Env>();
+  routes.on('GET', [...CARD_PATHS], (c) => {
+    const scheme = c.req.header('x-forwarded-proto') === 'https' ? 'https' : 'http';
+    return c.json(cardFor(`${scheme}://${c.req.header('host')}${PATH}`, serving));
+  });
+  routes.on('POST', [PATH, `${PATH}/stream`], async (c) => {
+    const { incoming } = c.env;
+    if (!tokenMatches(serving.token, c.req.header(TOKEN_HEADER), bearerOf(incoming))) {
+      throw new VoxpinError('unauthorized', 'give the token in the header X-API-KEY');
+    }
+    const request = parseWith(rpcRequestSchema, await readJson(incoming), 'bad_message', 'not a JSON-RPC request');
+    return dispatch(desk, request, c).catch((error) => refuse(c, request.id ?? null, error));
+  });
+  routes.onError((error, c) => refuse(c, null, error));
+  return { path: CARD_PATHS[0], routes, close: () => desk.close() };
+}
+
+async function dispatch(desk: TaskDesk, request: z.output<typeof rpcRequestSchema>, c: Exchange): Promise<Response> {
+  const { id = null, method } = request;
+  const { outgoing } = c.env;
+  const params = <T>(schema: z.ZodType<T>): T => parseWith(schema, request.params, 'bad_params', 'params');
+  const wrap = (result: object): object => ({ jsonrpc: '2.0', id, result });
+
+  /** Streams the task as it stands, then its updates as far as the final one. */
+  const follow = (task: ServedTask, start?: (signal: AbortSignal) => Promise<void>): Promise<Response> =>
+    streamEvents(outgoing, async (send) => {
+      send(wrap(task.snapshot()));
+      if (!start && task.state !== 'working') return;
+      const gone = callerGone(outgoing);
+      await new Promise<void>((resolve) => {
+        const leave = task.updates.on((update) => {
+          send(wrap(update));
+          if (update.kind === 'status-update') finish();
+        });
+        const finish = (): void => resolve(leave());
+        gone.addEventListener('abort', finish);
+        void start?.(gone);
+      });
+    });
+
+  switch (method) {
+    case 'message/send': {
+      const { message, configuration } = params(sendParamsSchema);
+      const { task, start } = desk.accept(message);
+      const working = start(callerGone(outgoing));
+      if (configuration?.blocking !== false) await working;
+      return c.json(wrap(task.snapshot(configuration?.historyLength)));
+    }
+    case 'message/stream': {
+      const { task, start } = desk.accept(params(sendParamsSchema).message);
+      return follow(task, start);
+    }
+    case 'tasks/resubscribe':
+      return follow(desk.find(params(taskParamsSchema).id));
+    case 'tasks/get': {
+      const { id: taskId, historyLength } = params(taskParamsSchema);
+      return c.json(wrap(desk.find(taskId).snapshot(historyLength)));
+    }
+    case 'tasks/cancel':
+      return c.json(wrap(desk.cancel(params(taskParamsSchema).id).snapshot()));
+    default:
+      if (method.startsWith('tasks/pushNotificationConfig/')) throw A2AError.pushNotificationNotSupported();
+      throw A2AError.methodNotFound(method);
+  }
+}
+
+/** JSON-RPC's own errors travel with status 200. A missing token and an oversized body are HTTP's. */
+function refuse(c: Exchange, id: RpcId | null, error: unknown): Response {
+  if (error instanceof A2AError) return c.json({ jsonrpc: '2.0', id, error: error.toJSONRPCError() });
+  const failure = asVoxpinError(error);
+  const status = ['unauthorized', 'too_large'].includes(failure.code) ? statusFor(failure) : 200;
+  const code = RPC_CODES[failure.code] ?? -32600;
+  return c.json({ jsonrpc: '2.0', id, error: { code, message: failure.message } }, status);
+}

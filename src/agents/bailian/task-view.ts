@@ -1,0 +1,81 @@
+import type { Command } from '../../protocol/command.ts';
+import { type ReceivedArtifact, type Result, textOf } from './schema.ts';
+
+/** The states in which the agent still owes us something. */
+const UNDER_WAY = ['submitted', 'working'];
+
+/**
+ * A caller's view of one task. An agent may show the same content twice: in updates and then in the whole task, or in each
+ * answer for a task that goes on over several messages. The view gives out each piece once.
+ */
+export class TaskView {
+  id: string | undefined;
+  contextId: string | undefined;
+  state = 'submitted';
+  statusText = '';
+  /** By artifact id, which may repeat: artifacts that share one are pieces of one text. */
+  readonly #texts = new Map<string, string>();
+  /** Commands and instructions so far, as JSON. */
+  readonly #seen = new Set<string>();
+  #commands: Command[] = [];
+  #instructions: unknown[] = [];
+
+  get underWay(): boolean {
+    return UNDER_WAY.includes(this.state);
+  }
+
+  /** Takes in a result, and gives the text that is new in it. */
+  apply(result: Result): string {
+    this.id = (result.kind === 'task' ? result.id : result.taskId) ?? this.id;
+    this.contextId = result.contextId ?? this.contextId;
+    if (result.kind === 'message') {
+      this.state = 'completed';
+      return textOf(result.parts);
+    }
+    if (result.kind === 'artifact-update') {
+      return result.append === false ? this.#compare([result.artifact]) : this.#append(result.artifact);
+    }
+    this.state = result.status.state;
+    this.statusText = textOf(result.status.message?.parts);
+    return result.kind === 'task' ? this.#compare(result.artifacts ?? []) : '';
+  }
+
+  /** What is for the device and has not been taken yet. */
+  takeActions(): { commands: Command[]; instructions: unknown[] } {
+    return { commands: this.#commands.splice(0), instructions: this.#instructions.splice(0) };
+  }
+
+  #append(artifact: ReceivedArtifact): string {
+    const text = textOf(artifact.parts);
+    this.#texts.set(artifact.artifactId, (this.#texts.get(artifact.artifactId) ?? '') + text);
+    this.#collect(artifact, new Set());
+    return text;
+  }
+
+  /** For artifacts that stand whole, and so may begin with what came before. */
+  #compare(artifacts: readonly ReceivedArtifact[]): string {
+    const seen = new Set(this.#seen);
+    const wholes = new Map<string, string>();
+    let fresh = '';
+    for (const artifact of artifacts) {
+      const text = textOf(artifact.parts);
+      const start = wholes.get(artifact.artifactId) ?? '';
+      const known = this.#texts.get(artifact.artifactId)?.slice(start.length) ?? '';
+      if (!known.startsWith(text)) fresh += text.startsWith(known) ? text.slice(known.length) : text;
+      wholes.set(artifact.artifactId, start + text);
+      this.#collect(artifact, seen);
+    }
+    for (const [id, text] of wholes) this.#texts.set(id, text);
+    return fresh;
+  }
+
+  #collect({ artifactId, metadata }: ReceivedArtifact, except: ReadonlySet<string>): void {
+    const isNew = (action: unknown): boolean => {
+      const key = JSON.stringify([artifactId, action]);
+      this.#seen.add(key);
+      return !except.has(key);
+    };
+    this.#commands.push(...(metadata?.commands?.filter(isNew) ?? []));
+    this.#instructions.push(...(metadata?.instructions?.filter(isNew) ?? []));
+  }
+}

@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import { createServer, IncomingMessage, type RequestListener, STATUS_CODES } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { LOOPBACK } from '../../core/addresses.ts';
+import { messageOf, VoxpinError } from '../../core/errors.ts';
+import { bearerOf, tokenMatches, webPageRefusal } from '../../core/http-guard.ts';
+
+export interface ListenerOptions {
+  readonly port: number;
+  readonly host: string;
+  readonly token?: string;
+  readonly onRequest?: RequestListener;
+  onUpgrade?(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+}
+
+export interface Listener {
+  /** `HOST:PORT`, as it goes in a URL. */
+  readonly authority: string;
+  close(): Promise<void>;
+}
+
+/** For a request to arrive whole. */
+const REQUEST_MS = 30_000;
+const KEEP_ALIVE_MS = 65_000;
+
+/**
+ * Node hands every request with an Upgrade header to the `upgrade` listener. Java's HttpClient and `curl --http2` offer an
+ * upgrade to HTTP/2 with each plain request, and those must be served as they are.
+ */
+class WebSocketOrPlain extends IncomingMessage {
+  get upgrade(): boolean {
+    return this.headers.upgrade?.toLowerCase() === 'websocket';
+  }
+
+  set upgrade(_asked: boolean) {}
+}
+
+/** One port for every protocol. It turns away web pages, and WebSockets that lack the token. */
+export async function listen({ port, host, token, onRequest, onUpgrade }: ListenerOptions): Promise<Listener> {
+  const policy = { hasToken: Boolean(token) };
+  const server = createServer({
+    IncomingMessage: WebSocketOrPlain,
+    requestTimeout: REQUEST_MS,
+    keepAliveTimeout: KEEP_ALIVE_MS,
+  });
+  server.on('request', (request, response) => {
+    const refusal = webPageRefusal(request, policy);
+    if (refusal) response.writeHead(403, { 'content-type': 'text/plain' }).end(`${refusal}\n`);
+    else if (onRequest) onRequest(request, response);
+    else response.writeHead(426, { upgrade: 'websocket' }).end();
+  });
+  server.on('upgrade', (request: IncomingMessage, socket: Duplex, head: Buffer) => {
+    if (webPageRefusal(request, policy)) refuse(socket, 403);
+    else if (!tokenMatches(token, bearerOf(request))) refuse(socket, 401);
+    else if (onUpgrade) onUpgrade(request, socket, head);
+    else refuse(socket, 404);
+  });
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (cause) {
+    const taken = (cause as NodeJS.ErrnoException).code === 'EADDRINUSE';
+    const reason = taken ? 'the port is in use. Choose another with --port' : messageOf(cause);
+    throw new VoxpinError('cannot_listen', `cannot listen on ${host} port ${port}: ${reason}`, { cause });
+  }
+  const bound = server.address() as AddressInfo;
+  const address = ['0.0.0.0', '::'].includes(bound.address) ? LOOPBACK : bound.address;
+  return {
+    authority: `${isIPv6(address) ? `[${address}]` : address}:${bound.port}`,
+    close: (): Promise<void> =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+}
+
+function refuse(socket: Duplex, status: number): void {
+  socket.on('error', () => socket.destroy());
+  socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n`, () => socket.destroy());
+}
