@@ -35,34 +35,45 @@ const FRAME_SAMPLES = sampleCount(FRAME_MS);
 /** How far back a start may be dated. Speech at the very start of a stream shows as such only once it dips. */
 const LOOK_BACK_FRAMES = 50;
 /** How far above the noise floor a frame must be to count. */
-const MARGIN_DB = 4;
+const MARGIN_DB = 3;
+/** To keep an utterance open takes more, or the flutter of a fan would. */
+const HOLD_MARGIN_DB = 5;
 /** How far a sound must fall from its peak, while it still counts, to be a syllable. */
-const FALL_DB = 4;
-/** The frames over which a sound that is switched off leaves the meter. They show a fall that means nothing. */
-const EDGE_FRAMES = 2;
+const FALL_DB = 6;
 /** A shorter sound is a click or a knock. */
 const MIN_SYLLABLE_FRAMES = 6;
+/** The voice detector gives up early on a quiet speaker, so it need not vouch for the whole syllable. */
+const MIN_VOICE_FRAMES = 3;
 
-function isSpeech(frame: Frame, floorDb: number): boolean {
-  return frame.voice && frame.levelDb > floorDb + MARGIN_DB;
+function standsOut(frame: Frame, floorDb: number): boolean {
+  return frame.levelDb > floorDb + MARGIN_DB;
 }
 
 /**
- * Whether the frames hold a syllable: a run of voice above the floor that sinks from its peak before it ends.
+ * Whether the frames hold a syllable: a run above the floor, with voice in it, that sinks from its peak before it ends.
  * A fan or a tone that is switched on stands above the floor too, but stays level.
  */
 function hasSyllable(frames: readonly Frame[], from: number, floorDb: number): boolean {
-  let run = 0;
+  let runStart = from;
+  let voiceFrames = 0;
   let peakDb = floorDb;
+  let fell = false;
   for (let index = from; index < frames.length; index++) {
-    run = isSpeech(frames[index] as Frame, floorDb) ? run + 1 : 0;
-    if (run <= EDGE_FRAMES) {
+    const frame = frames[index] as Frame;
+    if (!standsOut(frame, floorDb)) {
+      runStart = index + 1;
+      voiceFrames = 0;
       peakDb = floorDb;
+      fell = false;
       continue;
     }
-    const { levelDb } = frames[index - EDGE_FRAMES] as Frame;
+    if (frame.voice) voiceFrames++;
+    if (index === runStart) continue;
+    // A run's last frame never counts: any sound falls in the frame in which it is switched off.
+    const { levelDb } = frames[index - 1] as Frame;
     peakDb = Math.max(peakDb, levelDb);
-    if (run >= MIN_SYLLABLE_FRAMES && peakDb - levelDb >= FALL_DB) return true;
+    fell ||= peakDb - levelDb >= FALL_DB;
+    if (fell && index + 1 - runStart >= MIN_SYLLABLE_FRAMES && voiceFrames >= MIN_VOICE_FRAMES) return true;
   }
   return false;
 }
@@ -123,7 +134,7 @@ class Gate implements SpeechGate {
     if (held.push(frame) > this.#preRollFrames + LOOK_BACK_FRAMES) held.shift();
     const from = Math.max(0, held.length - LOOK_BACK_FRAMES);
     if (!hasSyllable(held, from, floorDb)) return;
-    const onset = held.findIndex((other, index) => index >= from && isSpeech(other, floorDb));
+    const onset = held.findIndex((other, index) => index >= from && standsOut(other, floorDb));
     this.#held = [];
     this.#open = true;
     this.#silentMs = 0;
@@ -133,7 +144,7 @@ class Gate implements SpeechGate {
   }
 
   #watchForEnd(frame: Frame, floorDb: number): void {
-    this.#silentMs = isSpeech(frame, floorDb) ? 0 : this.#silentMs + FRAME_MS;
+    this.#silentMs = frame.voice && frame.levelDb > floorDb + HOLD_MARGIN_DB ? 0 : this.#silentMs + FRAME_MS;
     if (this.#silentMs < this.#endSilenceMs) return;
     this.#open = false;
     this.#listener.end();
