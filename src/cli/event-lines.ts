@@ -1,5 +1,5 @@
 import type { Emitter } from '../core/emitter.ts';
-import type { VoxpinEvent } from '../core/events.ts';
+import { STATUS_LED, type VoxpinEvent } from '../core/events.ts';
 import { printable } from './terminal.ts';
 
 /** An event in a few words, or undefined for one that people need not see. The text is not yet printable. */
@@ -33,7 +33,7 @@ export function describeEvent(event: VoxpinEvent): string | undefined {
     case 'input':
       return `${event.name} is ${describeValue(event.value)}`;
     case 'pin':
-      return `line ${event.line} ${event.level === 1 ? 'high' : 'low'}`;
+      return event.name === STATUS_LED ? undefined : `line ${event.line} ${event.level === 1 ? 'high' : 'low'}`;
     case 'pwm':
       return `channel ${event.channel} high for ${event.dutyNs} of ${event.periodNs} ns`;
     case 'playback':

@@ -23,13 +23,16 @@ export type EventBody =
   | { type: 'instruction'; data: unknown; matched: boolean }
   | { type: 'command'; name: string; params: Record<string, unknown>; ok: boolean; error?: string; repeated?: true }
   | { type: 'actuator'; name: string; value: ActuatorValue }
-  | { type: 'pin'; line: number; level: 0 | 1 }
-  | { type: 'pwm'; channel: number; periodNs: number; dutyNs: number }
+  | { type: 'pin'; name: string; line: number; level: 0 | 1 }
+  | { type: 'pwm'; name: string; channel: number; periodNs: number; dutyNs: number }
   | { type: 'input'; name: string; value: boolean }
   | { type: 'playback'; playedMs: number; interrupted: boolean; underruns: number }
   | { type: 'turn'; outcome: 'done' | 'interrupted' | 'failed' }
   | { type: 'notice'; message: string }
   | { type: 'error'; code: string; message: string };
+
+/** The `name` in the status LED's `pin` events. No actuator can have it. */
+export const STATUS_LED = 'status LED';
 
 export interface EventScope {
   clientId?: string;
@@ -43,6 +46,7 @@ export type EventOf<T extends VoxpinEvent['type']> = Extract<VoxpinEvent, { type
 export class Events extends Emitter<VoxpinEvent> {
   readonly #clock: Clock;
   readonly #scope: EventScope;
+  #effects: (EventBody & EventScope)[] | undefined;
 
   constructor(clock: Clock, scope: EventScope = {}) {
     super();
@@ -52,8 +56,32 @@ export class Events extends Emitter<VoxpinEvent> {
 
   report(event: EventBody & EventScope): void {
     if (!this.observed) return;
+    if (this.#effects) {
+      this.#effects.push(event);
+      return;
+    }
     const at = Math.round(this.#clock.now() * 1000) / 1000;
     this.emit(Object.assign({ type: event.type, at }, this.#scope, event));
+  }
+
+  /**
+   * Runs `work`, then reports `cause` ahead of what the work reported, which takes on its task. So a command comes
+   * before the pin that it moved, although it is known to have worked only afterwards, and no listener delays a pin.
+   */
+  causing<T>(work: () => T, cause: (result: T) => (EventBody & EventScope) | undefined): T {
+    const outer = this.#effects;
+    const effects: (EventBody & EventScope)[] = [];
+    let first: (EventBody & EventScope) | undefined;
+    this.#effects = effects;
+    try {
+      const result = work();
+      first = cause(result);
+      return result;
+    } finally {
+      this.#effects = outer;
+      if (first) this.report(first);
+      for (const effect of effects) this.report({ taskId: first?.taskId, ...effect });
+    }
   }
 
   reportError(error: unknown, scope?: EventScope): void {

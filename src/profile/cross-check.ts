@@ -4,7 +4,7 @@ import { suggest } from '../core/suggest.ts';
 import { MAX_TOOLS } from '../protocol/offer.ts';
 import { isReference } from '../protocol/reference.ts';
 import { rangeOf, readSetting } from './actuator-values.ts';
-import { type ActuatorSpec, actuatorSchema, inputSchema, statusLedSchema } from './hardware-schema.ts';
+import { type ActuatorSpec, actuatorSchema, actuatorsOf, inputSchema, statusLedSchema } from './hardware-schema.ts';
 import { keyOf, type Path, type Problem } from './problems.ts';
 import { commandSpecSchema, ruleSchema } from './schema.ts';
 
@@ -25,8 +25,6 @@ const partsSchema = z.object({
 });
 
 type Parts = z.output<typeof partsSchema>;
-
-export const VOLUME = actuatorSchema.parse({ type: 'volume' });
 
 /** Faults that lie between the keys of a profile. `added` names commands that code supplies. */
 export function crossCheck(data: unknown, added: readonly string[] = []): Problem[] {
@@ -101,7 +99,7 @@ function* buttons({ inputs, actuators }: Parts): Generator<Problem> {
 }
 
 function* references(parts: Parts, added: readonly string[]): Generator<Problem> {
-  const specs = new Map(Object.entries({ volume: VOLUME, ...parts.actuators }));
+  const specs = new Map(actuatorsOf(parts));
   /** Each command, with the actuator that its parameter `value` is for. */
   const commands = new Map<string, string | undefined>([...specs.keys()].map((name) => [`set_${name}`, name]));
   for (const name of ['get_state', ...added]) commands.set(name, undefined);

@@ -100,6 +100,17 @@ export const actuatorSchema = z.discriminatedUnion('type', [
 
 export type ActuatorSpec = z.output<typeof actuatorSchema>;
 
+const VOLUME: ActuatorSpec = { type: 'volume', initial: 100, aliases: [] };
+
+/** A profile's actuators by name, with the volume, which is there undeclared too. */
+export function actuatorsOf<T>({
+  actuators,
+}: {
+  actuators: Readonly<Record<string, T>>;
+}): [string, T | ActuatorSpec][] {
+  return Object.entries({ ...actuators, volume: actuators.volume ?? VOLUME });
+}
+
 const debounceMs = z.int().min(0).max(10_000).default(20).describe('How long a level must be steady to count.');
 const bias = z
   .enum(['pull-up', 'pull-down', 'none'])

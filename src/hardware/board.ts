@@ -1,0 +1,94 @@
+import type { Clock } from '../core/clock.ts';
+import { Emitter } from '../core/emitter.ts';
+import { type Events, STATUS_LED, type State } from '../core/events.ts';
+import { actuatorsOf, type InputSpec } from '../profile/hardware-schema.ts';
+import type { Profile } from '../profile/schema.ts';
+import type { DeviceState } from '../protocol/command.ts';
+import { Actuator, type Output } from './actuator.ts';
+import { claimOutput, claimSwitch, levelFor } from './outputs.ts';
+import type { Pins } from './pins.ts';
+import { StatusLed } from './status-led.ts';
+
+export interface InputChange {
+  readonly spec: InputSpec;
+  readonly active: boolean;
+}
+
+/** Everything that a profile wires to the pins: actuators, inputs and the status LED. */
+export class Board {
+  readonly actuators = new Map<string, Actuator>();
+  readonly inputChanges = new Emitter<InputChange>();
+  readonly #pins: Pins;
+  readonly #clock: Clock;
+  readonly #events: Events;
+  readonly #sensors = new Map<string, () => boolean>();
+  #led: StatusLed | undefined;
+
+  constructor(pins: Pins, clock: Clock, events: Events) {
+    this.#pins = pins;
+    this.#clock = clock;
+    this.#events = events;
+  }
+
+  /** If this rejects, `close` still makes safe what was claimed. */
+  async claim(profile: Profile, added: readonly Output[]): Promise<void> {
+    for (const [name, spec] of actuatorsOf(profile)) this.#add(await claimOutput(this.#pins, this.#events, name, spec));
+    for (const output of added) this.#add(output);
+    for (const [name, spec] of Object.entries(profile.inputs)) await this.#claimInput(name, spec);
+    if (profile.statusLed) {
+      const turn = await claimSwitch(this.#pins, this.#events, STATUS_LED, profile.statusLed, false);
+      this.#led = new StatusLed(turn, this.#clock);
+    }
+  }
+
+  /** The logical value of every actuator and sensor. A servo that has never been set has none. */
+  read(): DeviceState {
+    const state: DeviceState = {};
+    for (const [name, { value }] of this.actuators) if (value !== undefined) state[name] = value;
+    for (const [name, read] of this.#sensors) state[name] = read();
+    return state;
+  }
+
+  show(state: State): void {
+    this.#led?.show(state);
+  }
+
+  linkLost(): void {
+    for (const actuator of this.actuators.values()) if (actuator.output.safeOnLinkLoss) actuator.toSafe();
+  }
+
+  /** Puts every output to its safe value for good. Synchronous, so that it works while the process is exiting. */
+  makeSafe(): void {
+    // No listener, however it fails, comes between one output and the next.
+    this.#events.causing(
+      () => {
+        for (const actuator of this.actuators.values()) actuator.close();
+        this.#led?.show('idle');
+        this.#led = undefined;
+      },
+      () => undefined,
+    );
+  }
+
+  async close(): Promise<void> {
+    this.makeSafe();
+    await this.#pins.close();
+  }
+
+  #add(output: Output): void {
+    const actuator = new Actuator(output, this.#clock, this.#events);
+    this.actuators.set(output.name, actuator);
+    actuator.start();
+  }
+
+  async #claimInput(name: string, spec: InputSpec): Promise<void> {
+    const { line, activeLow, debounceMs, bias = activeLow ? 'pull-up' : 'pull-down' } = spec;
+    const activeLevel = levelFor(true, activeLow);
+    const input = await this.#pins.claimInput(line, { bias, debounceMs }, (level) => {
+      const active = level === activeLevel;
+      this.#events.report({ type: 'input', name, value: active });
+      this.inputChanges.emit({ spec, active });
+    });
+    if (spec.type === 'sensor') this.#sensors.set(name, () => input.read() === activeLevel);
+  }
+}
