@@ -1,0 +1,80 @@
+import type { Audio } from '../audio/pcm.ts';
+import { type Clock, Timer } from '../core/clock.ts';
+
+/** A stretch of sound that may still be arriving: one writer, one reader. */
+export class Clip {
+  readonly taskId: string | undefined;
+  /** Called once, when it has played, been cut or been dropped. */
+  readonly onDone: () => void;
+  readonly #patienceMs: number | undefined;
+  readonly #timer: Timer;
+  /** Two stacks make a queue whose cost does not grow with its length. */
+  #incoming: Audio[] = [];
+  #outgoing: Audio[] = [];
+  #bytes = 0;
+  #ended = false;
+  #wake: (() => void) | undefined;
+
+  /** With `patienceMs` it ends by itself once it has been dry that long. Without, the writer must end it. */
+  constructor(clock: Clock, taskId: string | undefined, patienceMs: number | undefined, onDone: () => void) {
+    this.taskId = taskId;
+    this.onDone = onDone;
+    this.#patienceMs = patienceMs;
+    this.#timer = new Timer(clock);
+  }
+
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  /** What is waiting to be read. */
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  push(audio: Audio): void {
+    this.#incoming.push(audio);
+    this.#bytes += weightOf(audio);
+    this.#wakeReader();
+  }
+
+  /** What has been pushed can still be read. */
+  end(): void {
+    this.#ended = true;
+    this.#wakeReader();
+  }
+
+  /** Ends it and forgets what has not been read. */
+  cut(): void {
+    this.#incoming = [];
+    this.#outgoing = [];
+    this.#bytes = 0;
+    this.end();
+  }
+
+  take(): Audio | undefined {
+    if (this.#outgoing.length === 0) [this.#outgoing, this.#incoming] = [this.#incoming.reverse(), this.#outgoing];
+    const audio = this.#outgoing.pop();
+    if (audio) this.#bytes -= weightOf(audio);
+    return audio;
+  }
+
+  /** Resolves when there is more to take, or it has ended. */
+  more(): Promise<void> {
+    if (this.#patienceMs !== undefined) this.#timer.set(this.#patienceMs, () => this.end());
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
+  #wakeReader(): void {
+    this.#timer.clear();
+    this.#wake?.();
+    this.#wake = undefined;
+  }
+}
+
+/** A tiny frame costs more memory than its samples, so it counts for more against the cap. */
+function weightOf({ samples }: Audio): number {
+  return Math.max(samples.byteLength, 256);
+}

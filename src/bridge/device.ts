@@ -1,0 +1,283 @@
+import type { Clock } from '../core/clock.ts';
+import type { Emitter } from '../core/emitter.ts';
+import { VoxpinError } from '../core/errors.ts';
+import { Events, type State } from '../core/events.ts';
+import type { Output } from '../hardware/actuator.ts';
+import { Board, type InputChange } from '../hardware/board.ts';
+import type { Microphone } from '../hardware/microphone.ts';
+import type { Pins } from '../hardware/pins.ts';
+import type { Speaker } from '../hardware/speaker.ts';
+import type { Link } from '../link/link.ts';
+import type { Profile } from '../profile/schema.ts';
+import type { Command, CommandResult, DeviceState } from '../protocol/command.ts';
+import type { Image } from '../protocol/messages.ts';
+import type { Tool } from '../protocol/offer.ts';
+import { Conversation } from './conversation.ts';
+import { dispatch } from './dispatch.ts';
+import { type AddedCommand, Executor } from './executor.ts';
+import { Listening } from './listening.ts';
+import { Playback } from './playback.ts';
+import { Session, type WireMessage } from './session.ts';
+import { stateOf } from './state.ts';
+import type { TurnResult } from './turn.ts';
+import type { WakeSpotter } from './waking.ts';
+
+/** How long a room and a sound card may go on carrying the speaker's sound to the microphone. */
+const ECHO_TAIL_MS = 250;
+
+/** What differs between a board, a laptop, a test and a fleet. The device starts and stops the link, pins and sound. */
+export interface DeviceParts {
+  readonly profile: Profile;
+  readonly clock: Clock;
+  readonly link: Link;
+  readonly pins: Pins;
+  readonly microphone: Microphone;
+  readonly speaker: Speaker;
+  /** Needed for `listen: wake`. */
+  readonly wakeSpotter?: WakeSpotter;
+  /** Actuators and commands from code, besides the profile's. */
+  readonly actuators?: readonly Output[];
+  readonly commands?: readonly AddedCommand[];
+}
+
+/** The voice device. It wires its parts together and holds no rule of its own. */
+export class Device {
+  readonly profile: Profile;
+  readonly events: Events;
+  /**
+   * Resolves when the session is first up and the microphone is capturing, and rejects if the microphone cannot.
+   * It stays pending while the broker or the platform is away, which shows in `error` events.
+   */
+  readonly ready: Promise<void>;
+  readonly #parts: DeviceParts;
+  readonly #board: Board;
+  readonly #executor: Executor;
+  readonly #session: Session;
+  readonly #playback: Playback;
+  readonly #conversation: Conversation;
+  readonly #listening: Listening;
+  #settleReady!: (started: Promise<void>) => void;
+  #microphone: 'unused' | 'starting' | 'capturing' = 'unused';
+  #state: State | undefined;
+  #stopped: Promise<void> | undefined;
+
+  constructor(parts: DeviceParts) {
+    const { profile, clock, link, pins, speaker } = parts;
+    const { audio } = profile;
+    const events = new Events(clock, { clientId: profile.clientId });
+    const changed = (): void => this.#updateState();
+    this.profile = profile;
+    this.events = events;
+    this.#parts = parts;
+    this.#board = new Board(pins, clock, events);
+    this.#executor = new Executor(parts, this.#board, events);
+    this.#session = new Session(profile, link, clock, events, {
+      opened: () => this.#sessionOpened(),
+      closed: (error) => {
+        this.#conversation.disconnect(error);
+        changed();
+      },
+      call: (call) => dispatch(call, recipients),
+    });
+    this.#playback = new Playback(speaker, clock, events, {
+      leadInMs: audio.leadInMs,
+      tailMs: audio.listen === 'push' || audio.echoCancelled ? 0 : ECHO_TAIL_MS,
+      gain: () => Number(this.#board.actuators.get('volume')?.value) / 100,
+      changed,
+    });
+    const conversation = new Conversation(profile, this.#session, this.#playback, clock, events, changed);
+    const recipients = { session: this.#session, conversation, executor: this.#executor, events };
+    this.#conversation = conversation;
+    this.#listening = new Listening({
+      profile,
+      conversation,
+      playback: this.#playback,
+      clock,
+      events,
+      changed,
+      online: () => this.#online,
+    });
+    this.ready = new Promise((resolve) => {
+      this.#settleReady = resolve;
+    });
+    this.ready.catch(() => {});
+  }
+
+  get state(): State {
+    return this.#state ?? 'offline';
+  }
+
+  get muted(): boolean {
+    return this.#listening.muted;
+  }
+
+  get talking(): boolean {
+    return this.#listening.pressed;
+  }
+
+  get tools(): readonly Tool[] {
+    return this.#executor.tools;
+  }
+
+  /** Every message of the voice protocol, both ways. */
+  get wire(): Emitter<WireMessage> {
+    return this.#session.wire;
+  }
+
+  /** The microphone's sound at 16 kHz, after gain and mute. */
+  get input(): Emitter<Int16Array> {
+    return this.#listening.input;
+  }
+
+  /** The sound that the speaker is given, at the speaker's rate. */
+  get output(): Emitter<Int16Array> {
+    return this.#playback.output;
+  }
+
+  get #online(): boolean {
+    return this.#session.open && this.#microphone === 'capturing';
+  }
+
+  /** Claims the hardware and begins to connect. If that fails, the device has stopped by the time this rejects. */
+  async start(): Promise<void> {
+    const { profile, link, speaker, wakeSpotter, actuators = [] } = this.#parts;
+    try {
+      if (profile.audio.listen === 'wake' && !wakeSpotter)
+        throw new VoxpinError('usage', 'listening for a wake phrase needs audio.wakePhrase in the profile');
+      await this.#board.claim(profile, actuators);
+      this.#executor.start();
+      this.#board.inputChanges.on((change) => this.#inputChanged(change));
+      await speaker.start();
+      await this.#listening.start(wakeSpotter);
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+    if (this.#stopped) return;
+    this.#updateState();
+    link.start({
+      up: (connection) => this.#session.linkUp(connection, this.#executor.tools),
+      down: (error) => {
+        if (this.#session.connected) this.#board.linkLost();
+        this.#session.linkDown(error);
+      },
+      message: (message) => this.#session.receive(message),
+      refused: (error) => this.events.reportError(error),
+    });
+  }
+
+  /** Starts a turn with text, interrupting any other. Resolves when the reply is over; never rejects. */
+  type(text: string, images?: readonly Image[]): Promise<TurnResult> {
+    return this.#conversation.type(text, images);
+  }
+
+  /** The talk button goes down: interrupts, and sends what is heard until `release`. Gives nothing if no turn can start. */
+  press(): Promise<TurnResult> | undefined {
+    return this.#listening.press();
+  }
+
+  release(): void {
+    this.#listening.release();
+  }
+
+  interrupt(): void {
+    this.#listening.interrupt();
+  }
+
+  mute(muted: boolean): void {
+    this.#listening.mute(muted);
+  }
+
+  run(command: Command): Promise<CommandResult> {
+    return this.#executor.run(command);
+  }
+
+  instruct(data: unknown): Promise<CommandResult> {
+    return this.#executor.instruct(data);
+  }
+
+  /** The logical value of every actuator and sensor. */
+  read(): DeviceState {
+    return this.#board.read();
+  }
+
+  /** Puts every output to its safe value for good. Synchronous, for an `exit` listener; `stop` does it too. */
+  makeSafe(): void {
+    this.#board.makeSafe();
+  }
+
+  stop(): Promise<void> {
+    this.#stopped ??= this.#stop();
+    return this.#stopped;
+  }
+
+  async #stop(): Promise<void> {
+    const { link, microphone } = this.#parts;
+    this.#board.makeSafe();
+    this.#conversation.interrupt();
+    this.#session.stop();
+    this.#listening.stop();
+    const results = await Promise.allSettled([
+      link.stop(),
+      microphone.stop(),
+      this.#playback.stop(),
+      this.#board.close(),
+    ]);
+    this.#updateState();
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  }
+
+  /** The microphone starts with the first session, so that a file standing in for it is not played to nobody. */
+  #sessionOpened(): void {
+    if (this.#microphone === 'unused') this.#settleReady(this.#startMicrophone());
+    else this.#cameOnline();
+  }
+
+  async #startMicrophone(): Promise<void> {
+    this.#microphone = 'starting';
+    await this.#parts.microphone.start({
+      audio: (samples) => this.#listening.hear(samples),
+      error: (error) => this.events.reportError(error),
+    });
+    this.#microphone = 'capturing';
+    this.#cameOnline();
+  }
+
+  /** `idle` tells that the session is up, so it is reported even where listening begins at once. */
+  #cameOnline(): void {
+    if (this.#online && this.#state === 'offline') this.#setState('idle');
+    this.#updateState();
+  }
+
+  #inputChanged({ spec, active }: InputChange): void {
+    if (spec.type !== 'button' || this.#stopped) return;
+    const { action, text = '', run = '' } = spec;
+    if (!active) {
+      if (action === 'talk') this.release();
+    } else if (action === 'talk') void this.press();
+    else if (action === 'interrupt') this.interrupt();
+    else if (action === 'mute') this.mute(!this.muted);
+    else if (action === 'text') void this.type(text);
+    else void this.run({ name: run, params: spec.with });
+  }
+
+  #updateState(): void {
+    const { attentive, streaming } = this.#listening;
+    this.#setState(
+      stateOf({
+        online: this.#online,
+        attentive,
+        streaming,
+        waiting: this.#conversation.waiting,
+        sounding: this.#playback.sounding,
+      }),
+    );
+  }
+
+  #setState(state: State): void {
+    if (state === this.#state) return;
+    this.#state = state;
+    this.#board.show(state);
+    this.events.report({ type: 'state', state });
+  }
+}

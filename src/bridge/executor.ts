@@ -1,0 +1,133 @@
+import type { Clock } from '../core/clock.ts';
+import { asVoxpinError, quote, VoxpinError } from '../core/errors.ts';
+import type { EventBody, EventScope, Events } from '../core/events.ts';
+import { Recent } from '../core/recent.ts';
+import { suggest } from '../core/suggest.ts';
+import type { Output } from '../hardware/actuator.ts';
+import type { Board } from '../hardware/board.ts';
+import type { Profile } from '../profile/schema.ts';
+import type { Command, CommandResult, DeviceState } from '../protocol/command.ts';
+import type { Tool } from '../protocol/offer.ts';
+import { type Handler, handlersOf } from './handlers.ts';
+import { commandFor } from './instructions.ts';
+import { toolsOf } from './tools.ts';
+
+/** How many `commandRequestId`s are remembered with their answers. */
+export const REMEMBERED_REQUESTS = 4096;
+/** The time limit of a command that code supplies. The profile's own finish at once. */
+const COMMAND_TIMEOUT_MS = 5000;
+
+/** A command from code. It is announced to the agent as this tool. */
+export interface AddedCommand extends Tool {
+  readonly run: Handler;
+}
+
+export interface ExecutorParts {
+  readonly profile: Profile;
+  readonly clock: Clock;
+  readonly actuators?: readonly Output[];
+  readonly commands?: readonly AddedCommand[];
+}
+
+function done(state: DeviceState): CommandResult {
+  return { ok: true, state };
+}
+
+function refusal(error: unknown): CommandResult {
+  const { code, message } = asVoxpinError(error, 'command_failed');
+  return { ok: false, code, error: message };
+}
+
+/** The one place where a Command, an Instruction, a tool call or a button moves anything. */
+export class Executor {
+  readonly tools: Tool[];
+  readonly #parts: ExecutorParts;
+  readonly #board: Board;
+  readonly #events: Events;
+  readonly #answers = new Recent<string, Promise<CommandResult>>(REMEMBERED_REQUESTS);
+  #handlers = new Map<string, Handler>();
+
+  constructor(parts: ExecutorParts, board: Board, events: Events) {
+    const { profile, actuators, commands = [] } = parts;
+    this.tools = [...toolsOf(profile, actuators), ...commands.map(({ run: _, ...tool }) => tool)];
+    this.#parts = parts;
+    this.#board = board;
+    this.#events = events;
+  }
+
+  /** Call it once the board has claimed its actuators. */
+  start(): void {
+    const { profile, commands = [] } = this.#parts;
+    this.#handlers = handlersOf(profile, this.#board);
+    for (const { name, run } of commands) this.#handlers.set(name, run);
+  }
+
+  /** Never rejects. The profile's commands have had their effect by the time this returns. */
+  run(command: Command, taskId?: string): Promise<CommandResult> {
+    const { name, params, commandRequestId } = command;
+    const eventFor = (result: CommandResult, repeated?: true): EventBody & EventScope => ({
+      type: 'command',
+      taskId,
+      name,
+      params,
+      ok: result.ok,
+      error: result.ok ? undefined : result.error,
+      repeated,
+    });
+    const reporting = async (pending: Promise<CommandResult>, repeated?: true): Promise<CommandResult> => {
+      const result = await pending;
+      this.#events.report(eventFor(result, repeated));
+      return result;
+    };
+
+    const first = commandRequestId === undefined ? undefined : this.#answers.get(commandRequestId);
+    if (first) return reporting(first, true);
+    const outcome = this.#events.causing(
+      () => this.#attempt(command),
+      (result) => (result instanceof Promise ? undefined : eventFor(result)),
+    );
+    const answer = outcome instanceof Promise ? reporting(outcome) : Promise.resolve(outcome);
+    if (commandRequestId !== undefined) this.#answers.set(commandRequestId, answer);
+    return answer;
+  }
+
+  /** Runs the command that an Instruction's data stands for. Data that matches nothing is reported and moves nothing. */
+  async instruct(data: unknown, taskId?: string): Promise<CommandResult> {
+    const command = commandFor(data, this.#parts.profile.instructions, (name) => this.#handlers.has(name));
+    this.#events.report({ type: 'instruction', taskId, data, matched: command !== undefined });
+    if (command) return this.run(command, taskId);
+    const error = new VoxpinError(
+      'unmatched_instruction',
+      `the Instruction ${quote(data, 200)} is no Command and matches no rule of the profile`,
+    );
+    this.#events.reportError(error, { taskId });
+    return refusal(error);
+  }
+
+  #attempt({ name, params }: Command): CommandResult | Promise<CommandResult> {
+    try {
+      const handler = this.#handlers.get(name);
+      if (!handler) {
+        throw new VoxpinError(
+          'unknown_command',
+          `unknown command ${quote(name)}; ${suggest(
+            name,
+            this.tools.map((tool) => tool.name),
+          )}`,
+        );
+      }
+      const state = handler(params);
+      return state instanceof Promise ? this.#withinLimit(name, state) : done(state);
+    } catch (error) {
+      return refusal(error);
+    }
+  }
+
+  #withinLimit(name: string, state: Promise<DeviceState>): Promise<CommandResult> {
+    return new Promise((resolve) => {
+      const late = new VoxpinError('command_timeout', `${name} did not finish within ${COMMAND_TIMEOUT_MS / 1000} s`);
+      const cancel = this.#parts.clock.after(COMMAND_TIMEOUT_MS, () => resolve(refusal(late)));
+      state.then(done, refusal).then(resolve).finally(cancel);
+    });
+  }
+}

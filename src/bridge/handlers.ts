@@ -1,0 +1,82 @@
+import { quote, VoxpinError } from '../core/errors.ts';
+import type { Actuator } from '../hardware/actuator.ts';
+import type { Board } from '../hardware/board.ts';
+import { readSetting } from '../profile/actuator-values.ts';
+import type { Profile } from '../profile/schema.ts';
+import type { DeviceState } from '../protocol/command.ts';
+import { plainWord } from '../protocol/values.ts';
+
+export type Params = Readonly<Record<string, unknown>>;
+
+/** Runs one command and gives the values that it changed. Throwing refuses the command. */
+export type Handler = (params: Params) => DeviceState | Promise<DeviceState>;
+
+/** The step of a Bailian command that names no amount. */
+const DEFAULT_STEP = 10;
+
+/** Both of Bailian's built-in vocabularies. `*` stands for volume or brightness. */
+const BAILIAN_SET = ['set_*', 'CHANGE_*'];
+const BAILIAN_RAISE = ['increase_*', 'increase_*_default', 'PLUS_*', 'INCREASE_*', 'INCREASE_DEFAULT_*'];
+const BAILIAN_LOWER = ['decrease_*', 'decrease_*_default', 'MINUS_*', 'DECREASE_*', 'DECREASE_DEFAULT_*'];
+
+function set(actuator: Actuator, value: unknown, forMs?: number): DeviceState {
+  const { name, range } = actuator.output;
+  return { [name]: actuator.set(readSetting(name, range, value), forMs) };
+}
+
+/** A parameter that would be ignored, such as a duration, changes what the caller meant: so it is refused. */
+function only(known: readonly string[], handler: Handler): Handler {
+  return (params) => {
+    const unknown = Object.keys(params).find((key) => !known.includes(key));
+    if (unknown === undefined) return handler(params);
+    const takes = known.length > 0 ? `only "${known[0]}"` : 'none';
+    throw new VoxpinError('bad_params', `unknown parameter ${quote(unknown)}: this command takes ${takes}`);
+  };
+}
+
+function step(actuator: Actuator, direction: 1 | -1): Handler {
+  const { name, range } = actuator.output;
+  return ({ number, amount, value, to }) => {
+    const given = [number, amount, value].find((candidate) => (candidate ?? '') !== '');
+    if (!['', 'false'].includes(plainWord(to))) return set(actuator, given);
+    const size = given === undefined ? DEFAULT_STEP : readSetting(name, range, given);
+    if (typeof size !== 'number')
+      throw new VoxpinError('bad_params', `the amount must be a number, not ${quote(given)}`);
+    return set(actuator, Math.min(100, Math.max(0, Number(actuator.value) + direction * size)));
+  };
+}
+
+function bailian(word: 'volume' | 'brightness', actuator: Actuator): [string, Handler][] {
+  const each = (names: string[], handler: Handler): [string, Handler][] =>
+    names.map((name) => [name.replace('*', word), handler]);
+  const toLevel: Handler = ({ value, number, amount }) => set(actuator, value ?? number ?? amount);
+  return [
+    ...each(BAILIAN_SET, only(['value', 'number', 'amount', 'to'], toLevel)),
+    ...each(BAILIAN_RAISE, step(actuator, 1)),
+    ...each(BAILIAN_LOWER, step(actuator, -1)),
+    ...each(word === 'volume' ? ['mute', 'MUTE_*'] : [], () => set(actuator, false)),
+    ...each(word === 'volume' ? ['unmute', 'UNMUTE_*'] : [], () => set(actuator, true)),
+  ];
+}
+
+/** Every command of a profile, by name. A profile's own command wins over a Bailian one of the same name. */
+export function handlersOf(profile: Profile, board: Board): Map<string, Handler> {
+  const handlers = new Map<string, Handler>([['get_state', () => board.read()]]);
+  for (const [name, actuator] of board.actuators) {
+    handlers.set(
+      `set_${name}`,
+      only(['value'], ({ value }) => set(actuator, value)),
+    );
+    if ((name === 'volume' || name === 'brightness') && actuator.output.range?.unit === 'percent') {
+      for (const entry of bailian(name, actuator)) handlers.set(...entry);
+    }
+  }
+  for (const [name, { set: target, to, forMs }] of Object.entries(profile.commands)) {
+    const actuator = board.actuators.get(target) as Actuator;
+    handlers.set(
+      name,
+      only(to === undefined ? ['value'] : [], ({ value }) => set(actuator, to ?? value, forMs)),
+    );
+  }
+  return handlers;
+}

@@ -1,0 +1,265 @@
+import { durationMs } from '../audio/pcm.ts';
+import { type Clock, Timer } from '../core/clock.ts';
+import { VoxpinError } from '../core/errors.ts';
+import type { Events } from '../core/events.ts';
+import type { Profile } from '../profile/schema.ts';
+import type { VoiceFrame } from '../protocol/voice-frame.ts';
+import { Clip } from './clip.ts';
+import type { Playback } from './playback.ts';
+
+export const MAX_REPLY_LENGTH = 1_000_000;
+/** From a platform that marks no ends, a pause this long ends a sound. More audio after it still plays. */
+const GAP_MS = 600;
+
+export interface TurnResult {
+  readonly taskId: string;
+  readonly outcome: 'done' | 'interrupted' | 'failed';
+  /** The transcript, if the platform sent one. */
+  readonly heard?: string;
+  readonly reply: string;
+  readonly error?: VoxpinError;
+}
+
+export interface TurnContext {
+  readonly clock: Clock;
+  readonly events: Events;
+  readonly playback: Playback;
+  readonly timeouts: Profile['timeouts'];
+  /** `waiting` may have changed. */
+  changed(): void;
+  /** The turn takes nothing more. Its sound may still be playing. */
+  closed(turn: Turn, result: TurnResult): void;
+}
+
+/**
+ * One task, from its question, if it has one, to the end of its reply.
+ *
+ * The vendor's protocol does not say when a reply is whole: audio may come before or after `textTalkFinished`, or
+ * without it. So a turn ends at once when both ends were marked, after `lingerMs` of quiet when they were not, and in
+ * failure when something that was promised does not come.
+ */
+export class Turn {
+  readonly taskId: string;
+  /** Whether the device started it. */
+  readonly asked: boolean;
+  /** Resolves when the turn is over and silent. Never rejects. */
+  readonly result: Promise<TurnResult>;
+  readonly #context: TurnContext;
+  readonly #timer: Timer;
+  #resolve!: (result: TurnResult) => void;
+  #timerAt = 0;
+  #ending: TurnResult | undefined;
+  #heard: string | undefined;
+  #reply = '';
+  #text: 'none' | 'open' | 'done' = 'none';
+  /** `promised` while a sender that numbers its frames has not marked the last. */
+  #audio: 'none' | 'unmarked' | 'promised' | 'done' = 'none';
+  #lastSeq = -1;
+  #clip: Clip | undefined;
+  #clips = 0;
+  #commanded = false;
+  #userTalking: boolean;
+  #waiting = false;
+  #activeAt: number;
+  /** When the audio so far will have been heard, or else when the wait began. */
+  #soundEndsAt: number;
+
+  constructor(taskId: string, origin: 'speech' | 'text' | 'unasked', context: TurnContext) {
+    this.taskId = taskId;
+    this.asked = origin !== 'unasked';
+    this.#userTalking = origin === 'speech';
+    this.#context = context;
+    this.#timer = new Timer(context.clock);
+    this.#activeAt = context.clock.now();
+    this.#soundEndsAt = this.#activeAt;
+    this.result = new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+  }
+
+  /** The user is owed more of this reply. */
+  get waiting(): boolean {
+    return this.#waiting;
+  }
+
+  /** The ends of both its text and its audio were marked. */
+  get whole(): boolean {
+    return this.#text === 'done' && this.#audio === 'done';
+  }
+
+  get #owed(): boolean {
+    return this.#audio === 'promised' || (this.#audio === 'none' && this.#text !== 'done');
+  }
+
+  /** The whole question has left, so the time limits begin. */
+  sent(): void {
+    this.#userTalking = false;
+    this.#soundEndsAt = Math.max(this.#soundEndsAt, this.#context.clock.now());
+    this.#touch();
+  }
+
+  transcript(text: string): void {
+    this.#heard = text;
+    this.#context.events.report({ type: 'heard', taskId: this.taskId, text });
+    this.#touch();
+  }
+
+  commanded(): void {
+    this.#commanded = true;
+    this.#touch();
+  }
+
+  delta(text: string): void {
+    if (this.#reply.length + text.length > MAX_REPLY_LENGTH) {
+      this.fail(new VoxpinError('reply_too_long', `the reply passed the limit of ${MAX_REPLY_LENGTH} characters`));
+      return;
+    }
+    // More text after the end is a further reply under the same task.
+    if (this.#text === 'done') this.#reply = '';
+    this.#text = 'open';
+    this.#reply += text;
+    this.#context.events.report({ type: 'delta', taskId: this.taskId, text });
+    this.#touch();
+  }
+
+  textFinished(noAudioFollows: boolean): void {
+    this.#reportReply();
+    this.#text = 'done';
+    if (noAudioFollows) this.#endAudio();
+    this.#touch();
+  }
+
+  audio(frame: VoiceFrame): void {
+    const { clock, playback } = this.#context;
+    const { samples, sampleRate, seq, final } = frame;
+    if (seq !== undefined) {
+      const restarts = seq === 0 && this.#audio === 'done' && this.#lastSeq > 0;
+      if (seq <= this.#lastSeq && !restarts) return;
+      this.#lastSeq = seq;
+    }
+    if (playback.full) {
+      this.fail(
+        new VoxpinError('reply_too_long', 'more reply audio is waiting than the device can hold; the rest is dropped'),
+      );
+      return;
+    }
+    this.#audio = seq === undefined ? 'unmarked' : 'promised';
+    this.#soundEndsAt = Math.max(this.#soundEndsAt, clock.now()) + durationMs(samples.length, sampleRate);
+    if (samples.length > 0) {
+      if (this.#clip && !this.#clip.ended) this.#clip.push(frame);
+      else this.#startClip(frame);
+    }
+    if (final) this.#endAudio();
+    this.#touch();
+  }
+
+  /** What has arrived still plays. */
+  fail(error: VoxpinError, report = true): void {
+    if (this.#ending) return;
+    if (report) this.#context.events.reportError(error, { taskId: this.taskId });
+    this.#end('failed', error);
+  }
+
+  /** The caller silences the playback. */
+  interrupt(): void {
+    const onlyLingering = !this.#userTalking && !this.#owed && this.#clips === 0;
+    this.#end(onlyLingering ? 'done' : 'interrupted');
+  }
+
+  /** Nothing more can arrive. That is a failure only if more was owed. */
+  disconnect(error: VoxpinError): void {
+    if (this.#userTalking || this.#owed) this.fail(error, error.code === 'session_ended');
+    else this.#end('done');
+  }
+
+  #startClip(first: VoiceFrame): void {
+    const { clock, playback } = this.#context;
+    this.#clips++;
+    this.#clip = new Clip(clock, this.taskId, first.seq === undefined ? GAP_MS : undefined, () => {
+      this.#clips--;
+      if (this.#ending) this.#settle();
+      else this.#touch();
+    });
+    this.#clip.push(first);
+    playback.enqueue(this.#clip);
+  }
+
+  #reportReply(): void {
+    if (this.#text === 'open') this.#context.events.report({ type: 'reply', taskId: this.taskId, text: this.#reply });
+  }
+
+  #endAudio(): void {
+    this.#audio = 'done';
+    this.#clip?.end();
+  }
+
+  #touch(): void {
+    this.#activeAt = this.#context.clock.now();
+    this.#review();
+  }
+
+  /** Ends the turn if its time has come, and else sees to it that it is looked at again. */
+  #review(): void {
+    if (this.#ending || this.#userTalking) return;
+    const { clock, timeouts, changed } = this.#context;
+    const now = clock.now();
+    const gapEndsAt = this.#audio === 'none' ? this.#activeAt + Math.min(GAP_MS, timeouts.lingerMs) : now;
+    const waiting = (this.asked || this.#heard !== undefined) && (this.#owed || now < gapEndsAt);
+    if (waiting !== this.#waiting) {
+      this.#waiting = waiting;
+      changed();
+    }
+    if (this.#owed) {
+      const quietAt = Math.max(this.#activeAt, this.#soundEndsAt) + timeouts.replyMs;
+      const dueAt = Math.min(quietAt, this.#soundEndsAt + Math.max(timeouts.thinkingMs, timeouts.replyMs));
+      if (now < dueAt) this.#reviewAt(dueAt);
+      else this.#timeOut(dueAt === quietAt);
+    } else if (this.#clips === 0) {
+      const dueAt = this.whole ? now : this.#activeAt + timeouts.lingerMs;
+      if (now < dueAt) this.#reviewAt(waiting ? gapEndsAt : dueAt);
+      else this.#end('done');
+    }
+  }
+
+  /** A timer that fires sooner is left alone, which spares setting one for each frame. */
+  #reviewAt(at: number): void {
+    if (this.#timer.pending && this.#timerAt <= at) return;
+    this.#timerAt = at;
+    this.#timer.set(at - this.#context.clock.now(), () => this.#review());
+  }
+
+  #timeOut(quiet: boolean): void {
+    const { replyMs, thinkingMs } = this.#context.timeouts;
+    const begun = this.#text !== 'none' || this.#audio !== 'none';
+    // A command is an answer too, and nothing was promised to someone who did not ask.
+    if (quiet && ((this.#commanded && !begun) || !this.asked)) this.#end('done');
+    else if (!quiet)
+      this.fail(
+        new VoxpinError('reply_timeout', `the reply went on for ${thinkingMs / 1000} s without sound or an end`),
+      );
+    else
+      this.fail(
+        new VoxpinError(
+          'reply_timeout',
+          `${begun ? 'the reply stopped for' : 'no reply came within'} ${replyMs / 1000} s`,
+        ),
+      );
+  }
+
+  #end(outcome: TurnResult['outcome'], error?: VoxpinError): void {
+    if (this.#ending) return;
+    this.#ending = { taskId: this.taskId, outcome, heard: this.#heard, reply: this.#reply, error };
+    this.#waiting = false;
+    this.#timer.clear();
+    if (outcome !== 'interrupted') this.#reportReply();
+    this.#clip?.end();
+    this.#context.closed(this, this.#ending);
+    this.#settle();
+  }
+
+  #settle(): void {
+    if (this.#clips > 0 || !this.#ending) return;
+    this.#context.events.report({ type: 'turn', taskId: this.taskId, outcome: this.#ending.outcome });
+    this.#resolve(this.#ending);
+  }
+}
