@@ -31,6 +31,12 @@ export interface SessionContext {
   failed(address: Address, error: VoxpinError, taskId?: string): void;
 }
 
+/** What `initializeSession` said. The id is there until it has been answered. */
+export interface Opening {
+  readonly id?: RpcId;
+  readonly offer?: Offer;
+}
+
 /** One session between a peer that speaks the voice protocol and an Agent. */
 export class HostedSession implements Caller {
   readonly address: Address;
@@ -45,7 +51,7 @@ export class HostedSession implements Caller {
   #early: string[] | undefined = [];
   #session: AgentSession | undefined;
   #state: 'unannounced' | 'opening' | 'open' | 'ended' = 'unannounced';
-  #extended = false;
+  #opening: Opening = {};
   #activeAt = 0;
 
   constructor(address: Address, context: SessionContext) {
@@ -54,6 +60,14 @@ export class HostedSession implements Caller {
     this.#scope = context.facing === 'platform' ? address : {};
     this.#timer = new Timer(context.clock);
     this.requests = new Requests(context.clock, (message) => this.#send(message), context.requestOwners);
+  }
+
+  get opening(): Opening {
+    return this.#opening;
+  }
+
+  get #extended(): boolean {
+    return this.#opening.offer !== undefined;
   }
 
   /** For a session that the peer believes in and we do not know, as after a restart: the offer is asked for again. */
@@ -71,10 +85,11 @@ export class HostedSession implements Caller {
     if (this.#extended) this.#askToRenew();
   }
 
-  /** Answers the request `id`, if there is one, when the agent has accepted or refused. */
-  open(id?: RpcId, offer?: Offer): void {
+  /** Answers the request, if there is one, when the agent has accepted or refused. */
+  open(opening: Opening = {}): void {
+    const { id, offer } = opening;
     this.#state = 'opening';
-    this.#extended = offer !== undefined;
+    this.#opening = opening;
     this.#timer.set(OPEN_MS, () =>
       this.#refuse(id, new VoxpinError('timeout', `the agent did not open the session in ${OPEN_MS / 1000} s`)),
     );
@@ -153,6 +168,7 @@ export class HostedSession implements Caller {
     }
     this.#state = 'open';
     this.#session = session;
+    this.#opening = { offer: this.#opening.offer };
     this.#activeAt = this.#context.clock.now();
     this.#expireWhenIdle();
     const early = this.#early ?? [];

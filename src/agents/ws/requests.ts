@@ -21,7 +21,7 @@ export class Requests {
   readonly #pending = new Map<RpcId | null, Pending>();
 
   /** An answer on a shared socket does not name its session, so `owners` lists who waits for each id. */
-  constructor(clock: Clock, send: (message: string) => void, owners: Map<RpcId | null, Requests>) {
+  constructor(clock: Clock, send: (message: string) => void, owners = new Map<RpcId | null, Requests>()) {
     this.#clock = clock;
     this.#send = send;
     this.#owners = owners;

@@ -6,7 +6,7 @@ import { failure, success } from '../../protocol/json-rpc.ts';
 import { type Call, parseCall } from '../../protocol/messages.ts';
 import type { Address } from '../../protocol/topics.ts';
 import type { AgentInput } from '../agent.ts';
-import { HostedSession, type SessionContext } from './hosted-session.ts';
+import { HostedSession, type Opening, type SessionContext } from './hosted-session.ts';
 import { misdirected, type RpcCall, type RpcReply, sessionKey, spoiledTask } from './wire.ts';
 
 const MAX_SESSIONS_PER_DEVICE = 16;
@@ -79,6 +79,12 @@ export class SessionHost {
     this.#options.events.reportError(error, { clientId, taskId });
   }
 
+  /** Opens a session with the agent afresh, unseen by the peer. */
+  reopen(address: Address): void {
+    const session = this.#sessions.get(sessionKey(address));
+    if (session) this.#open(address, session.opening);
+  }
+
   renewAll(): void {
     for (const session of this.#sessions.values()) session.renew();
   }
@@ -90,13 +96,9 @@ export class SessionHost {
   #dispatch(address: Address, { method, id, params }: Call): void {
     const known = this.#sessions.get(sessionKey(address));
     switch (method) {
-      case 'initializeSession': {
-        const held = known?.end() ?? [];
-        const session = this.#add(address);
-        for (const input of held) session.input(input);
-        session.open(id, params.voxpin);
+      case 'initializeSession':
+        this.#open(address, { id, offer: params.voxpin });
         return;
-      }
       case 'destroySession':
         known?.end();
         break;
@@ -113,6 +115,13 @@ export class SessionHost {
         throw misdirected(method);
     }
     if (id !== undefined) this.#options.send(address, success(id, {}));
+  }
+
+  #open(address: Address, opening: Opening): void {
+    const held = this.#sessions.get(sessionKey(address))?.end() ?? [];
+    const session = this.#add(address);
+    for (const input of held) session.input(input);
+    session.open(opening);
   }
 
   #input(address: Address, known: HostedSession | undefined, input: AgentInput): void {

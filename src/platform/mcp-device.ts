@@ -1,0 +1,131 @@
+import * as z from 'zod';
+import { Requests } from '../agents/ws/requests.ts';
+import type { RpcReply } from '../agents/ws/wire.ts';
+import type { Clock } from '../core/clock.ts';
+import { asVoxpinError, VoxpinError } from '../core/errors.ts';
+import { packageVersion } from '../core/package-version.ts';
+import { Recent } from '../core/recent.ts';
+import { type Command, type CommandResult, commandReplySchema } from '../protocol/command.ts';
+import { notification, parseWith } from '../protocol/json-rpc.ts';
+import { FAREWELL } from '../protocol/mcp.ts';
+import { MAX_TOOLS, type Tool, toolSchema } from '../protocol/offer.ts';
+
+const PROTOCOL_VERSION = '2025-03-26';
+const SET_UP_MS = 3000;
+const CALL_MS = 8000;
+const MAX_PAGES = 32;
+
+/** Voxpin's device puts a tool's phrases, aliases and readings in `_meta.voxpin`. */
+const listedTool = z
+  .looseObject({
+    _meta: z
+      .object({ voxpin: z.looseObject({}) })
+      .optional()
+      .catch(undefined),
+  })
+  .transform(({ _meta, ...tool }): unknown => ({ ..._meta?.voxpin, ...tool }))
+  .pipe(toolSchema);
+
+const pageSchema = z.object({ tools: z.array(listedTool), nextCursor: z.string().nullish() });
+
+const callResultSchema = z.object({
+  content: z.array(z.object({ text: z.string().optional() })).default([]),
+  structuredContent: z.unknown().optional(),
+  isError: z.boolean().nullish(),
+});
+
+/** The two topics that lead to one device's MCP server. */
+export interface McpRoute {
+  control(message: string): void;
+  rpc(message: string): void;
+}
+
+/** The platform's MCP session with one device. */
+export class McpDevice {
+  readonly #route: McpRoute;
+  readonly #handshake: Requests;
+  readonly #requests: Requests;
+  /** MCP knows no `commandRequestId`, so a repeat is caught here. */
+  readonly #results = new Recent<string, Promise<CommandResult>>(256);
+  #tools: Promise<Tool[]> | undefined;
+
+  constructor(route: McpRoute, clock: Clock) {
+    this.#route = route;
+    this.#handshake = new Requests(clock, route.control);
+    this.#requests = new Requests(clock, route.rpc);
+  }
+
+  /** Sets the session up at the first call, and again after a failure. */
+  tools(): Promise<Tool[]> {
+    this.#tools ??= this.#setUp().catch((error) => {
+      this.#tools = undefined;
+      throw error;
+    });
+    return this.#tools;
+  }
+
+  run(command: Command): Promise<CommandResult> {
+    const id = command.commandRequestId;
+    if (id === undefined) return this.#call(command);
+    const result = this.#results.get(id) ?? this.#call(command);
+    this.#results.set(id, result);
+    return result;
+  }
+
+  settle(reply: RpcReply): void {
+    this.#handshake.settle(reply);
+    this.#requests.settle(reply);
+  }
+
+  /** Forgets the session, as the device has. */
+  reset(): void {
+    this.#tools = undefined;
+    const error = new VoxpinError('session_ended', "the device's MCP session ended");
+    this.#handshake.rejectAll(error);
+    this.#requests.rejectAll(error);
+  }
+
+  leave(): void {
+    if (this.#tools) this.#route.rpc(FAREWELL);
+    this.reset();
+  }
+
+  async #setUp(): Promise<Tool[]> {
+    const clientInfo = { name: 'voxpin', version: packageVersion() };
+    await this.#handshake.ask(
+      'initialize',
+      { protocolVersion: PROTOCOL_VERSION, capabilities: {}, clientInfo },
+      SET_UP_MS,
+    );
+    this.#route.rpc(notification('notifications/initialized', {}));
+    const tools: Tool[] = [];
+    let cursor: string | undefined;
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
+      const result = await this.#requests.ask('tools/list', { cursor }, SET_UP_MS);
+      const page = parseWith(pageSchema, result, 'bad_message', 'the result of tools/list');
+      if (tools.length + page.tools.length > MAX_TOOLS) break;
+      tools.push(...page.tools);
+      if (!page.nextCursor) return tools;
+      cursor = page.nextCursor;
+    }
+    throw new VoxpinError(
+      'too_large',
+      `the list of tools passes the limit of ${MAX_TOOLS} tools or ${MAX_PAGES} pages`,
+    );
+  }
+
+  async #call({ name, params }: Command): Promise<CommandResult> {
+    try {
+      await this.tools();
+      const reply = await this.#requests.ask('tools/call', { name, arguments: params }, CALL_MS);
+      const result = parseWith(callResultSchema, reply, 'bad_message', 'the result of tools/call');
+      if (!result.isError)
+        return commandReplySchema.safeParse(result.structuredContent).data ?? { ok: true, state: {} };
+      const error = result.content.map(({ text }) => text).join(' ');
+      return { ok: false, code: 'refused', error: error.trim() || 'no reason given' };
+    } catch (cause) {
+      const { code, message } = asVoxpinError(cause);
+      return { ok: false, code, error: message };
+    }
+  }
+}

@@ -1,0 +1,178 @@
+import type { Agent } from '../agents/agent.ts';
+import { withHearing } from '../agents/hearing.ts';
+import { SessionHost } from '../agents/ws/session-host.ts';
+import { parseAddress, type RpcCall } from '../agents/ws/wire.ts';
+import type { Clock } from '../core/clock.ts';
+import { asVoxpinError, quote, VoxpinError } from '../core/errors.ts';
+import type { Events } from '../core/events.ts';
+import { Recent } from '../core/recent.ts';
+import type { Connection, Link, LinkListener, Message } from '../link/link.ts';
+import { type PlatformSettings, platformSettingsSchema } from '../profile/platform-settings.ts';
+import { notification, parseRpc, success } from '../protocol/json-rpc.ts';
+import { type Address, DOWNLINK, topicFor, UPLINK } from '../protocol/topics.ts';
+import type { Recogniser, Synthesiser } from '../speech/engines.ts';
+import { McpTools, serverOf } from './mcp-tools.ts';
+import { RateLimit } from './rate-limit.ts';
+import { withSpeaking } from './speaking.ts';
+
+/** A flooding device is told so once in this time. Its other excess messages are dropped unread. */
+const FLOOD_NOTICE_MS = 1000;
+/** Voxpin joins no RTC room, but a client may send text only after this request has succeeded. */
+const NO_ROOM = { appId: '', roomId: '', token: '', userId: '', targetUserId: '' };
+
+export interface PlatformOptions {
+  /** Not yet started. The platform starts and stops it. */
+  readonly link: Link;
+  /** The link's MQTT client id, which names the platform to MCP servers. */
+  readonly clientId: string;
+  /** These three stay the caller's to close, so that they can outlive a platform. */
+  readonly agent: Agent;
+  readonly recogniser: Recogniser;
+  readonly synthesiser: Synthesiser;
+  readonly clock: Clock;
+  readonly events: Events;
+  readonly settings?: Partial<PlatformSettings>;
+}
+
+export interface Platform {
+  /** Leaves devices believing in their sessions: the next platform takes each up at its first message. */
+  stop(): Promise<void>;
+}
+
+/** Resolves once devices can be heard, and rejects if the first connection fails. Later outages mend by themselves. */
+export async function startPlatform(options: PlatformOptions): Promise<Platform> {
+  const platform = new StandIn(options);
+  try {
+    await platform.start();
+    return platform;
+  } catch (error) {
+    await platform.stop();
+    throw error;
+  }
+}
+
+class StandIn implements Platform {
+  readonly #options: PlatformOptions;
+  readonly #settings: PlatformSettings;
+  readonly #host: SessionHost;
+  readonly #mcp: McpTools;
+  readonly #rate: RateLimit;
+  readonly #floodNoticeAt = new Recent<string, number>(1024);
+
+  constructor(options: PlatformOptions) {
+    const { link, clientId, agent, recogniser, clock, events } = options;
+    this.#options = options;
+    this.#settings = platformSettingsSchema.parse(options.settings ?? {});
+    this.#rate = new RateLimit(this.#settings.maxMessagesPerS, clock);
+    this.#mcp = new McpTools({
+      link,
+      clientId,
+      clock,
+      changed: (address) => this.#host.reopen(address),
+      failed: (error, deviceId) => this.#host.report(error, deviceId),
+    });
+    const hearing = agent.hears && !this.#settings.recognise ? agent : withHearing(agent, recogniser, clock);
+    this.#host = new SessionHost({
+      agent: this.#mcp.serve(withSpeaking(hearing, options)),
+      clock,
+      events,
+      facing: 'devices',
+      idleMs: this.#settings.sessionIdleMs,
+      maxSessions: this.#settings.maxSessions,
+      send: (address, message) => this.#send(address, message),
+    });
+  }
+
+  start(): Promise<void> {
+    const { link, events } = this.#options;
+    return new Promise((resolve, reject) => {
+      let fail: (error: VoxpinError) => void = reject;
+      const listener: LinkListener = {
+        up: (connection) =>
+          this.#subscribe(connection).then(() => {
+            events.report({ type: 'link', up: true, url: link.url, mqttVersion: connection.mqttVersion });
+            fail = (error) => this.#host.report(error);
+            resolve();
+          }, fail),
+        down: (error) => fail(error),
+        refused: (error) => this.#host.report(error),
+        message: (message) => this.#receive(message),
+      };
+      link.start(listener);
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#host.close();
+    this.#mcp.stop();
+    await this.#options.link.stop();
+  }
+
+  async #subscribe({ mqttVersion }: Connection): Promise<void> {
+    const { link, events } = this.#options;
+    await link.subscribe(topicFor(UPLINK, { agentId: '+', clientId: '+' }));
+    // A device that came back to the broker before us asked for its session in vain.
+    this.#host.renewAll();
+    if (mqttVersion !== '5') return;
+    await this.#mcp
+      .subscribe()
+      .catch(({ message }: VoxpinError) => events.report({ type: 'notice', message: `MCP tools are off: ${message}` }));
+  }
+
+  #receive(message: Message): void {
+    const { topic, payload, retained } = message;
+    try {
+      const [root, agentId, clientId] = topic.split('/');
+      if (root === '$agent') {
+        if (!retained) this.#fromDevice(parseAddress({ clientId, agentId }, `topic ${quote(topic)}`), payload);
+      } else if (this.#rate.admits(serverOf(topic).id, payload.length)) {
+        this.#mcp.receive(message);
+      }
+    } catch (error) {
+      this.#host.report(asVoxpinError(error));
+    }
+  }
+
+  #fromDevice(address: Address, payload: Buffer): void {
+    // An empty message is how a retained one is cleared.
+    if (payload.length === 0) return;
+    const admitted = this.#rate.admits(address.clientId, payload.length);
+    if (!admitted && !this.#floodNoticeIsDue(address.clientId)) return;
+    try {
+      const rpc = parseRpc(payload);
+      if (!admitted) {
+        const message = `messages are dropped: the limit is ${this.#settings.maxMessagesPerS} a second`;
+        this.#host.refuse(address, new VoxpinError('rate_limited', message), rpc.kind === 'call' ? rpc : undefined);
+      } else if (rpc.kind === 'call') {
+        this.#call(address, rpc);
+      } else {
+        this.#host.settle(rpc, address);
+      }
+    } catch (error) {
+      this.#host.refuse(address, asVoxpinError(error));
+    }
+  }
+
+  #call(address: Address, call: RpcCall): void {
+    const { id, method } = call;
+    if (method === 'startVoiceChat') {
+      if (id !== undefined) this.#send(address, success(id, NO_ROOM));
+    } else if (method === 'stopVoiceChat') {
+      if (id !== undefined) this.#send(address, success(id, {}));
+      this.#send(address, notification('voiceChatStopped', {}));
+    } else {
+      this.#host.call(address, call);
+    }
+  }
+
+  #floodNoticeIsDue(clientId: string): boolean {
+    const now = this.#options.clock.now();
+    const due = now - (this.#floodNoticeAt.get(clientId) ?? -Infinity) >= FLOOD_NOTICE_MS;
+    if (due) this.#floodNoticeAt.set(clientId, now);
+    return due;
+  }
+
+  #send(address: Address, message: string): void {
+    this.#options.link.publish(topicFor(DOWNLINK, address), message);
+  }
+}

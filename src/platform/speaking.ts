@@ -1,0 +1,182 @@
+import type { Agent, AgentOutput, AgentSession, Caller } from '../agents/agent.ts';
+import { durationMs, SPEECH_RATE, sampleCount, slices } from '../audio/pcm.ts';
+import { resample } from '../audio/resample.ts';
+import { type Clock, sleep, Timer } from '../core/clock.ts';
+import { messageOf, VoxpinError } from '../core/errors.ts';
+import type { Events } from '../core/events.ts';
+import type { Synthesiser } from '../speech/engines.ts';
+import { SentenceSplitter } from '../speech/sentences.ts';
+
+const FRAME_MS = 200;
+/** How long text that stops waits for more before it is spoken: after a closing mark, and in mid-sentence. */
+const AFTER_MARK_MS = 150;
+const MID_SENTENCE_MS = 1500;
+/** Synthesis pauses while this much speech is still to be played, so that a long reply cannot swamp a device. */
+const MAX_LEAD_MS = 20_000;
+/** Characters that may wait to be spoken in one session. A reply that passes this goes on as text alone. */
+const MAX_UNSPOKEN = 20_000;
+/** Spoken replies under way in one session. One more ends the oldest. */
+const MAX_REPLIES = 32;
+
+export interface Voice {
+  readonly synthesiser: Synthesiser;
+  readonly clock: Clock;
+  readonly events: Events;
+}
+
+interface Reply {
+  readonly taskId: string;
+  readonly sentences: SentenceSplitter;
+  readonly pause: Timer;
+  readonly stop: AbortController;
+  frames: number;
+  /** Set once the rest of the reply goes as text alone. */
+  silenced: boolean;
+}
+
+/** Speaks one session's `tts` text, a sentence at a time and in order, and holds each `finished` until that is done. */
+class Narrator {
+  readonly #caller: Caller;
+  readonly #voice: Voice;
+  readonly #clientId: string;
+  /** Replies whose text is still coming, by task. */
+  readonly #streaming = new Map<string, Reply>();
+  readonly #replies = new Set<Reply>();
+  #last = Promise.resolve();
+  #unspoken = 0;
+  #playedBy = 0;
+
+  constructor(caller: Caller, voice: Voice, clientId: string) {
+    this.#caller = caller;
+    this.#voice = voice;
+    this.#clientId = clientId;
+  }
+
+  pass(output: AgentOutput): void {
+    const reply = output.type === 'finished' && this.#streaming.get(output.taskId);
+    if (reply) {
+      this.#finish(reply);
+      return;
+    }
+    if (output.type === 'failed') this.cancel(output.taskId);
+    this.#caller.emit(output);
+    if (output.type === 'delta' && output.tts) this.#add(output.taskId, output.text);
+  }
+
+  cancel(taskId: string): void {
+    for (const reply of this.#replies) if (reply.taskId === taskId) this.#drop(reply);
+  }
+
+  close(): void {
+    for (const reply of this.#replies) this.#drop(reply);
+  }
+
+  #add(taskId: string, text: string): void {
+    const reply = this.#streaming.get(taskId) ?? this.#begin(taskId);
+    if (reply.silenced) return;
+    this.#say(reply, reply.sentences.push(text));
+    const waitMs = reply.sentences.mayBeWhole ? AFTER_MARK_MS : MID_SENTENCE_MS;
+    reply.pause.set(waitMs, () => this.#say(reply, reply.sentences.flush()));
+  }
+
+  #begin(taskId: string): Reply {
+    const [oldest] = this.#replies;
+    if (oldest && this.#replies.size >= MAX_REPLIES) {
+      this.#drop(oldest);
+      this.#conclude(oldest);
+    }
+    const pause = new Timer(this.#voice.clock);
+    const stop = new AbortController();
+    const reply = { taskId, sentences: new SentenceSplitter(), pause, stop, frames: 0, silenced: false };
+    this.#streaming.set(taskId, reply);
+    this.#replies.add(reply);
+    return reply;
+  }
+
+  #finish(reply: Reply): void {
+    this.#streaming.delete(reply.taskId);
+    reply.pause.clear();
+    this.#say(reply, reply.sentences.flush());
+    this.#last = this.#last.then(() => {
+      if (this.#replies.delete(reply)) this.#conclude(reply);
+    });
+  }
+
+  #conclude({ taskId, frames }: Reply): void {
+    const frame = { samples: new Int16Array(), sampleRate: SPEECH_RATE, seq: frames, final: true };
+    if (frames > 0) this.#caller.emit({ type: 'audio', taskId, frame });
+    this.#caller.emit({ type: 'finished', taskId, final: true });
+  }
+
+  #drop(reply: Reply): void {
+    if (this.#streaming.get(reply.taskId) === reply) this.#streaming.delete(reply.taskId);
+    this.#replies.delete(reply);
+    reply.pause.clear();
+    reply.stop.abort();
+    this.#playedBy = 0;
+  }
+
+  #say(reply: Reply, sentences: readonly string[]): void {
+    for (const sentence of sentences) {
+      if (this.#unspoken > MAX_UNSPOKEN) this.#silence(reply, `over ${MAX_UNSPOKEN} characters wait to be spoken`);
+      if (reply.silenced) return;
+      this.#unspoken += sentence.length;
+      this.#last = this.#last.then(async () => {
+        await this.#speak(reply, sentence).catch((error) => this.#silence(reply, messageOf(error)));
+        this.#unspoken -= sentence.length;
+      });
+    }
+  }
+
+  async #speak(reply: Reply, sentence: string): Promise<void> {
+    const { synthesiser, clock } = this.#voice;
+    const { signal } = reply.stop;
+    const earlyMs = this.#playedBy - MAX_LEAD_MS - clock.now();
+    if (earlyMs > 0) await sleep(clock, earlyMs, signal);
+    if (signal.aborted) return;
+    const speech = await resample(await synthesiser.synthesise(sentence, signal), SPEECH_RATE);
+    if (signal.aborted) return;
+    this.#playedBy = Math.max(this.#playedBy, clock.now()) + durationMs(speech.length);
+    for (const samples of slices(speech, sampleCount(FRAME_MS))) {
+      const frame = { samples, sampleRate: SPEECH_RATE, seq: reply.frames++ };
+      this.#caller.emit({ type: 'audio', taskId: reply.taskId, frame });
+    }
+  }
+
+  #silence(reply: Reply, reason: string): void {
+    if (reply.silenced || reply.stop.signal.aborted) return;
+    reply.silenced = true;
+    const error = new VoxpinError('speech_failed', `a reply goes on as text alone: ${reason}`);
+    this.#voice.events.reportError(error, { clientId: this.#clientId, taskId: reply.taskId });
+  }
+}
+
+/** Adds speech to the text that `agent` marks `tts`. Everything else passes as it is. */
+export function withSpeaking(agent: Agent, voice: Voice): Agent {
+  return {
+    hears: agent.hears,
+    async open(info, caller): Promise<AgentSession> {
+      const narrator = new Narrator(caller, voice, info.clientId);
+      try {
+        const session = await agent.open(info, {
+          emit: (output) => narrator.pass(output),
+          run: (command, taskId) => caller.run(command, taskId),
+        });
+        return {
+          send(input) {
+            if (input.type === 'cancel') narrator.cancel(input.taskId);
+            session.send(input);
+          },
+          close() {
+            narrator.close();
+            session.close();
+          },
+        };
+      } catch (error) {
+        narrator.close();
+        throw error;
+      }
+    },
+    close: () => agent.close(),
+  };
+}
