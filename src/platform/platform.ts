@@ -5,6 +5,7 @@ import { parseAddress, type RpcCall } from '../agents/ws/wire.ts';
 import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, quote, VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
+import { RateLimit } from '../core/rate-limit.ts';
 import { Recent } from '../core/recent.ts';
 import type { Connection, Link, LinkListener, Message } from '../link/link.ts';
 import { type PlatformSettings, platformSettingsSchema } from '../profile/platform-settings.ts';
@@ -12,13 +13,23 @@ import { notification, parseRpc, success } from '../protocol/json-rpc.ts';
 import { type Address, DOWNLINK, topicFor, UPLINK } from '../protocol/topics.ts';
 import type { Recogniser, Synthesiser } from '../speech/engines.ts';
 import { McpTools, serverOf } from './mcp-tools.ts';
-import { RateLimit } from './rate-limit.ts';
 import { withSpeaking } from './speaking.ts';
 
-/** A flooding device is told so once in this time. Its other excess messages are dropped unread. */
-const FLOOD_NOTICE_MS = 1000;
+const BURST_S = 5;
+const BYTES_PER_MESSAGE = 16 * 1024;
+const MAX_METERED_DEVICES = 65_536;
 /** Voxpin joins no RTC room, but a client may send text only after this request has succeeded. */
 const NO_ROOM = { appId: '', roomId: '', token: '', userId: '', targetUserId: '' };
+
+interface Allowance {
+  readonly messages: RateLimit;
+  /** A flooding device is told so once a second. Its other excess messages are dropped unread. */
+  readonly refusals: RateLimit;
+}
+
+function costOf(payload: Buffer): number {
+  return 1 + Math.floor(payload.length / BYTES_PER_MESSAGE);
+}
 
 export interface PlatformOptions {
   /** Not yet started. The platform starts and stops it. */
@@ -56,14 +67,12 @@ class StandIn implements Platform {
   readonly #settings: PlatformSettings;
   readonly #host: SessionHost;
   readonly #mcp: McpTools;
-  readonly #rate: RateLimit;
-  readonly #floodNoticeAt = new Recent<string, number>(1024);
+  readonly #allowances = new Recent<string, Allowance>(MAX_METERED_DEVICES);
 
   constructor(options: PlatformOptions) {
     const { link, clientId, agent, recogniser, clock, events } = options;
     this.#options = options;
     this.#settings = platformSettingsSchema.parse(options.settings ?? {});
-    this.#rate = new RateLimit(this.#settings.maxMessagesPerS, clock);
     this.#mcp = new McpTools({
       link,
       clientId,
@@ -103,7 +112,7 @@ class StandIn implements Platform {
   }
 
   async stop(): Promise<void> {
-    this.#host.close();
+    this.#host.close(new VoxpinError('platform_stopped', 'the platform stopped'));
     this.#mcp.stop();
     await this.#options.link.stop();
   }
@@ -112,7 +121,7 @@ class StandIn implements Platform {
     const { link, events } = this.#options;
     await link.subscribe(topicFor(UPLINK, { agentId: '+', clientId: '+' }));
     // A device that came back to the broker before us asked for its session in vain.
-    this.#host.renewAll();
+    this.#host.renewAll(new VoxpinError('link_lost', 'the platform lost its broker'));
     if (mqttVersion !== '5') return;
     await this.#mcp
       .subscribe()
@@ -125,7 +134,7 @@ class StandIn implements Platform {
       const [root, agentId, clientId] = topic.split('/');
       if (root === '$agent') {
         if (!retained) this.#fromDevice(parseAddress({ clientId, agentId }, `topic ${quote(topic)}`), payload);
-      } else if (this.#rate.admits(serverOf(topic).id, payload.length)) {
+      } else if (this.#allowance(serverOf(topic).id).messages.admits(costOf(payload))) {
         this.#mcp.receive(message);
       }
     } catch (error) {
@@ -136,8 +145,9 @@ class StandIn implements Platform {
   #fromDevice(address: Address, payload: Buffer): void {
     // An empty message is how a retained one is cleared.
     if (payload.length === 0) return;
-    const admitted = this.#rate.admits(address.clientId, payload.length);
-    if (!admitted && !this.#floodNoticeIsDue(address.clientId)) return;
+    const { messages, refusals } = this.#allowance(address.clientId);
+    const admitted = messages.admits(costOf(payload));
+    if (!admitted && !refusals.admits()) return;
     try {
       const rpc = parseRpc(payload);
       if (!admitted) {
@@ -165,11 +175,14 @@ class StandIn implements Platform {
     }
   }
 
-  #floodNoticeIsDue(clientId: string): boolean {
-    const now = this.#options.clock.now();
-    const due = now - (this.#floodNoticeAt.get(clientId) ?? -Infinity) >= FLOOD_NOTICE_MS;
-    if (due) this.#floodNoticeAt.set(clientId, now);
-    return due;
+  #allowance(clientId: string): Allowance {
+    const known = this.#allowances.get(clientId);
+    if (known) return known;
+    const { clock } = this.#options;
+    const perS = this.#settings.maxMessagesPerS;
+    const allowance = { messages: new RateLimit(perS, perS * BURST_S, clock), refusals: new RateLimit(1, 1, clock) };
+    this.#allowances.set(clientId, allowance);
+    return allowance;
   }
 
   #send(address: Address, message: string): void {

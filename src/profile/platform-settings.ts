@@ -24,8 +24,8 @@ export const platformSettingsSchema = z.strictObject({
   maxMessagesPerS: z
     .int()
     .min(1)
-    .default(200)
-    .describe('What one device may send, in bursts of up to ten times this. Each 16 kB counts as one more message.'),
+    .default(1000)
+    .describe('What one device may send, in bursts of up to five times this. Each 16 kB counts as one more message.'),
   recognise: z
     .boolean()
     .default(false)

@@ -13,6 +13,8 @@ import { encodeOutput } from './wire.ts';
 /** Devices wait 10 s for their session. */
 const OPEN_MS = 7500;
 const RENEW_MS = 1000;
+/** For this long after its answer, the same request id is a repeat. Later it is firmware that has restarted. */
+const REPEAT_MS = 2000;
 /** A platform gives up on its device first, so that the agent hears the true cause. */
 const COMMAND_MS = { devices: 8000, platform: 10_000 };
 /** Messages that an agent may send before its session is open. Later ones are dropped. */
@@ -52,6 +54,9 @@ export class HostedSession implements Caller {
   #session: AgentSession | undefined;
   #state: 'unannounced' | 'opening' | 'open' | 'ended' = 'unannounced';
   #opening: Opening = {};
+  #answer: { readonly id: RpcId; readonly message: string; readonly at: number } | undefined;
+  /** The peer's newest task, until it ends. */
+  #turn: string | undefined;
   #activeAt = 0;
 
   constructor(address: Address, context: SessionContext) {
@@ -81,8 +86,18 @@ export class HostedSession implements Caller {
   }
 
   /** Asks a peer that understands it to set the session up again. */
-  renew(): void {
+  renew(cause: VoxpinError): void {
+    this.failTurn(cause);
     if (this.#extended) this.#askToRenew();
+  }
+
+  /** False unless `id` repeats the `initializeSession` that opened this session. */
+  answerRepeat(id: RpcId | undefined): boolean {
+    if (id === undefined) return false;
+    if (id !== this.#answer?.id) return id === this.#opening.id;
+    const repeat = this.#context.clock.now() - this.#answer.at < REPEAT_MS;
+    if (repeat) this.#send(this.#answer.message);
+    return repeat;
   }
 
   /** Answers the request, if there is one, when the agent has accepted or refused. */
@@ -106,6 +121,7 @@ export class HostedSession implements Caller {
     // Some clients use one task id for every turn, so the start of a turn revives it.
     else if (input.type === 'text' || !input.frame.seq) this.#abandoned.delete(taskId);
     else if (this.#abandoned.has(taskId)) return;
+    if (input.type !== 'cancel') this.#turn = taskId;
     if (this.#session) this.#session.send(input);
     else if (!this.#held.add(input)) this.fail(taskId, new VoxpinError('busy', 'over 2 MB waits for the session'));
   }
@@ -116,6 +132,10 @@ export class HostedSession implements Caller {
     this.input({ type: 'cancel', taskId });
   }
 
+  failTurn(cause: VoxpinError): void {
+    if (this.#turn !== undefined) this.fail(this.#turn, cause);
+  }
+
   emit(output: AgentOutput): void {
     if (this.#state === 'ended') return;
     if (output.type === 'closed') {
@@ -124,6 +144,7 @@ export class HostedSession implements Caller {
     }
     if (output.taskId !== undefined && this.#abandoned.has(output.taskId)) return;
     this.#activeAt = this.#context.clock.now();
+    if (output.type === 'finished' && output.taskId === this.#turn) this.#turn = undefined;
     const messages = encodeOutput(this.#scope, output, this.#extended);
     if (output.type === 'failed') {
       this.#abandoned.set(output.taskId, true);
@@ -173,8 +194,12 @@ export class HostedSession implements Caller {
     this.#expireWhenIdle();
     const early = this.#early ?? [];
     this.#early = undefined;
-    const voxpin = this.#extended ? ACCEPTANCE : undefined;
-    if (id !== undefined) this.#send(success(id, { ...this.address, status: 'sessionInitialized', voxpin }));
+    if (id !== undefined) {
+      const voxpin = this.#extended ? ACCEPTANCE : undefined;
+      const message = success(id, { ...this.address, status: 'sessionInitialized', voxpin });
+      this.#answer = { id, message, at: this.#activeAt };
+      this.#send(message);
+    }
     this.#context.opened(this.address);
     for (const message of early) this.#send(message);
     for (const input of this.#held.take()) session.send(input);

@@ -85,19 +85,24 @@ export class SessionHost {
     if (session) this.#open(address, session.opening);
   }
 
-  renewAll(): void {
-    for (const session of this.#sessions.values()) session.renew();
+  /** Asks each peer to set its session up again, after messages may have been lost. */
+  renewAll(cause: VoxpinError): void {
+    for (const session of this.#sessions.values()) session.renew(cause);
   }
 
-  close(): void {
-    for (const session of this.#sessions.values()) session.end();
+  /** Given a `cause`, it first fails the turns under way, so that no peer waits out its time limit. */
+  close(cause?: VoxpinError): void {
+    for (const session of this.#sessions.values()) {
+      if (cause) session.failTurn(cause);
+      session.end();
+    }
   }
 
   #dispatch(address: Address, { method, id, params }: Call): void {
     const known = this.#sessions.get(sessionKey(address));
     switch (method) {
       case 'initializeSession':
-        this.#open(address, { id, offer: params.voxpin });
+        if (!known?.answerRepeat(id)) this.#open(address, { id, offer: params.voxpin });
         return;
       case 'destroySession':
         known?.end();
