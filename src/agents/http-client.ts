@@ -2,9 +2,10 @@ import type * as z from 'zod';
 import type { Clock } from '../core/clock.ts';
 import { asVoxpinError } from '../core/errors.ts';
 import { HttpClient, type HttpClientOptions } from '../core/http.ts';
+import { expectShape } from '../core/http-api.ts';
 import { DEFAULT_LIMITS, type HttpResponse } from '../core/http-response.ts';
 import type { AgentSettings } from '../profile/agent-settings.ts';
-import { parseJson, parseWith } from '../protocol/json-rpc.ts';
+import { parseJson } from '../protocol/json-rpc.ts';
 
 /** A client with an agent's settings applied. The protocol's own `headers` carry the token, and yield to the user's. */
 export function httpClientFor(
@@ -20,14 +21,15 @@ export function httpClientFor(
   });
 }
 
-/** Reads `text`, which is part of `response`, as JSON that fits `schema`. The error names `subject` and quotes the text. */
-export function parseAnswer<T>(response: HttpResponse, text: string, schema: z.ZodType<T>, subject: string): T {
+/** Reads `text`, a part of `response`, as the JSON that is `wanted`. It keeps to the limits of what a device may be sent. */
+export function parseAnswer<T>(response: HttpResponse, text: string, schema: z.ZodType<T>, wanted: string): T {
+  let value: unknown;
   try {
-    return parseWith(schema, parseJson(text), 'bad_response', '');
+    value = parseJson(text);
   } catch (error) {
     const { code, message } = asVoxpinError(error);
     // The parser's own message quotes the text, secrets and all.
-    if (code === 'bad_json') throw response.unexpected(text, subject);
-    throw response.error(code, `sent ${subject} that cannot be used (${message})`, text);
+    throw code === 'bad_json' ? response.unexpected(text, wanted) : response.error(code, `sent too much: ${message}`);
   }
+  return expectShape(response, schema, value, wanted);
 }

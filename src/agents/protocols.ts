@@ -1,19 +1,27 @@
 import { LOOPBACK } from '../core/addresses.ts';
 import type { Clock } from '../core/clock.ts';
 import { VoxpinError } from '../core/errors.ts';
+import type { Events } from '../core/events.ts';
 import { checkBinding } from '../core/http-guard.ts';
 import type { AgentSettings } from '../profile/agent-settings.ts';
 import type { Agent } from './agent.ts';
 import type { Endpoint, Serving } from './serving/endpoint.ts';
 import { listen } from './serving/listener.ts';
 
-/** The client for someone's agent. It loads that protocol alone, and connects when it is first used. */
-export async function connectAgent(settings: AgentSettings, clock: Clock): Promise<Agent> {
+/**
+ * The client for someone's agent. It loads that protocol alone, and connects when it is first used.
+ * `events` hears of faults that belong to no task.
+ */
+export async function connectAgent(settings: AgentSettings, clock: Clock, events?: Events): Promise<Agent> {
   switch (settings.protocol) {
     case 'ws': {
       const { url, token, headers } = settings;
       const { createWsAgent } = await import('./ws/client.ts');
-      return createWsAgent({ url, headers: { ...(token && { authorization: `Bearer ${token}` }), ...headers } }, clock);
+      return createWsAgent(
+        { url, headers: { ...(token && { authorization: `Bearer ${token}` }), ...headers } },
+        clock,
+        events,
+      );
     }
     case 'joyinside':
       return (await import('./joyinside/client.ts')).createJoyinsideAgent(settings, clock);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isLoopback, publicUrl } from '../../core/addresses.ts';
 import type { Clock } from '../../core/clock.ts';
 import type { HttpClient } from '../../core/http.ts';
+import { urlUnder } from '../../core/http-api.ts';
 import type { HttpResponse } from '../../core/http-response.ts';
 import type { SettingsOf } from '../../profile/agent-settings.ts';
 import { httpClientFor, parseAnswer } from '../http-client.ts';
@@ -82,7 +83,7 @@ export class Transport {
     }
     return {
       url,
-      streamUrl: withPath(url, '/stream'),
+      streamUrl: urlUnder(url, '/stream'),
       streams: stream ?? card.capabilities?.streaming ?? false,
       takesIntents: card.capabilities?.extensions?.some(({ uri }) => uri === INTENT_EXTENSION) ?? false,
     };
@@ -92,11 +93,11 @@ export class Transport {
   async #fetchCard(url: URL): Promise<HttpResponse> {
     if (url.pathname !== '/') return this.#http.request(url);
     const [older, newer] = CARD_PATHS;
-    const response = await this.#http.exchange(withPath(url, older));
+    const response = await this.#http.exchange(urlUnder(url, older));
     if (response.ok) return response;
     if (response.status !== 404) throw await response.failure();
     response.discard();
-    return this.#http.request(withPath(url, newer));
+    return this.#http.request(urlUnder(url, newer));
   }
 }
 
@@ -105,12 +106,6 @@ function unwrap(response: HttpResponse, text: string): Received {
   if (error) throw response.error('agent_failed', `reported error ${error.code}`, error.message);
   if (!result) throw response.unexpected(text, 'a JSON-RPC result');
   return { result, response };
-}
-
-function withPath(base: URL, suffix: string): URL {
-  const url = new URL(base);
-  url.pathname = url.pathname.replace(/\/$/, '') + suffix;
-  return url;
 }
 
 function sameServer(a: URL, b: URL): boolean {
