@@ -7,7 +7,7 @@ import { Board, type InputChange } from '../hardware/board.ts';
 import type { Microphone } from '../hardware/microphone.ts';
 import type { Pins } from '../hardware/pins.ts';
 import type { Speaker } from '../hardware/speaker.ts';
-import type { Link } from '../link/link.ts';
+import type { Link, LinkListener } from '../link/link.ts';
 import type { Profile } from '../profile/schema.ts';
 import type { Command, CommandResult, DeviceState } from '../protocol/command.ts';
 import type { Image } from '../protocol/messages.ts';
@@ -16,6 +16,7 @@ import { Conversation } from './conversation.ts';
 import { dispatch } from './dispatch.ts';
 import { type AddedCommand, Executor } from './executor.ts';
 import { Listening } from './listening.ts';
+import { McpService } from './mcp/service.ts';
 import { Playback } from './playback.ts';
 import { Session, type WireMessage } from './session.ts';
 import { stateOf } from './state.ts';
@@ -46,7 +47,7 @@ export class Device {
   readonly events: Events;
   /**
    * Resolves when the session is first up and the microphone is capturing, and rejects if the microphone cannot.
-   * It stays pending while the broker or the platform is away, which shows in `error` events.
+   * It stays pending while the broker or the platform is away, which shows in `setbacks`.
    */
   readonly ready: Promise<void>;
   readonly #parts: DeviceParts;
@@ -56,6 +57,7 @@ export class Device {
   readonly #playback: Playback;
   readonly #conversation: Conversation;
   readonly #listening: Listening;
+  readonly #mcp: McpService | undefined;
   #settleReady!: (started: Promise<void>) => void;
   #microphone: 'unused' | 'starting' | 'capturing' = 'unused';
   #state: State | undefined;
@@ -71,6 +73,11 @@ export class Device {
     this.#parts = parts;
     this.#board = new Board(pins, clock, events);
     this.#executor = new Executor(parts, this.#board, events);
+    const { clientId, agentId } = profile;
+    const run = (command: Command): Promise<CommandResult> => this.run(command);
+    this.#mcp = profile.mcp
+      ? new McpService({ link, events, clientId, agentId, tools: this.#executor.tools, run })
+      : undefined;
     this.#session = new Session(profile, link, clock, events, {
       opened: () => this.#sessionOpened(),
       closed: (error) => {
@@ -119,6 +126,11 @@ export class Device {
     return this.#executor.tools;
   }
 
+  /** Each failure to get or keep a session. The device tries again by itself. */
+  get setbacks(): Emitter<VoxpinError> {
+    return this.#session.setbacks;
+  }
+
   /** Every message of the voice protocol, both ways. */
   get wire(): Emitter<WireMessage> {
     return this.#session.wire;
@@ -155,15 +167,7 @@ export class Device {
     }
     if (this.#stopped) return;
     this.#updateState();
-    link.start({
-      up: (connection) => this.#session.linkUp(connection, this.#executor.tools),
-      down: (error) => {
-        if (this.#session.connected) this.#board.linkLost();
-        this.#session.linkDown(error);
-      },
-      message: (message) => this.#session.receive(message),
-      refused: (error) => this.events.reportError(error),
-    });
+    link.start(this.#linkListener(), this.#mcp?.greeting);
   }
 
   /** Starts a turn with text, interrupting any other. Resolves when the reply is over; never rejects. */
@@ -211,11 +215,30 @@ export class Device {
     return this.#stopped;
   }
 
+  #linkListener(): LinkListener {
+    return {
+      up: (connection) => {
+        this.#session.linkUp(connection, this.#executor.tools);
+        void this.#mcp?.up(connection);
+      },
+      down: (error) => {
+        if (this.#session.connected) this.#board.linkLost();
+        this.#mcp?.down();
+        this.#session.linkDown(error);
+      },
+      message: (message) => {
+        if (!this.#mcp?.receive(message)) this.#session.receive(message);
+      },
+      refused: (error) => this.events.reportError(error),
+    };
+  }
+
   async #stop(): Promise<void> {
     const { link, microphone } = this.#parts;
     this.#board.makeSafe();
     this.#conversation.interrupt();
     this.#session.stop();
+    this.#mcp?.stop();
     this.#listening.stop();
     const results = await Promise.allSettled([
       link.stop(),

@@ -1,6 +1,7 @@
 import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, quote, VoxpinError } from '../core/errors.ts';
 import type { EventBody, EventScope, Events } from '../core/events.ts';
+import { RateLimit } from '../core/rate-limit.ts';
 import { Recent } from '../core/recent.ts';
 import { suggest } from '../core/suggest.ts';
 import type { Output } from '../hardware/actuator.ts';
@@ -14,6 +15,8 @@ import { toolsOf } from './tools.ts';
 
 /** How many `commandRequestId`s are remembered with their answers. */
 export const REMEMBERED_REQUESTS = 4096;
+/** Commands past this rate are refused. The burst is ten seconds' worth. */
+export const MAX_COMMANDS_PER_S = 1000;
 /** The time limit of a command that code supplies. The profile's own finish at once. */
 const COMMAND_TIMEOUT_MS = 5000;
 
@@ -45,6 +48,7 @@ export class Executor {
   readonly #board: Board;
   readonly #events: Events;
   readonly #answers = new Recent<string, Promise<CommandResult>>(REMEMBERED_REQUESTS);
+  readonly #rate: RateLimit;
   #handlers = new Map<string, Handler>();
 
   constructor(parts: ExecutorParts, board: Board, events: Events) {
@@ -52,6 +56,7 @@ export class Executor {
     this.tools = [...toolsOf(profile, actuators), ...commands.map(({ run: _, ...tool }) => tool)];
     this.#parts = parts;
     this.#board = board;
+    this.#rate = new RateLimit(MAX_COMMANDS_PER_S, 10 * MAX_COMMANDS_PER_S, parts.clock);
     this.#events = events;
   }
 
@@ -82,6 +87,13 @@ export class Executor {
 
     const first = commandRequestId === undefined ? undefined : this.#answers.get(commandRequestId);
     if (first) return reporting(first, true);
+    if (!this.#rate.admits()) {
+      const error = new VoxpinError(
+        'rate_limited',
+        `commands are coming faster than the limit of ${MAX_COMMANDS_PER_S} a second`,
+      );
+      return reporting(Promise.resolve(refusal(error)));
+    }
     const outcome = this.#events.causing(
       () => this.#attempt(command),
       (result) => (result instanceof Promise ? undefined : eventFor(result)),

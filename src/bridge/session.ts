@@ -45,6 +45,8 @@ export interface SessionListener {
 export class Session {
   /** Every message of the voice protocol, as it is on the wire. */
   readonly wire = new Emitter<WireMessage>();
+  /** Each failure to get or keep a session. The next attempt follows by itself. */
+  readonly setbacks = new Emitter<VoxpinError>();
   readonly #profile: Profile;
   readonly #link: Link;
   readonly #clock: Clock;
@@ -226,8 +228,8 @@ export class Session {
   }
 
   #complain(error: VoxpinError): void {
-    if (this.#complaints.has(error.code)) return;
+    if (!this.#complaints.has(error.code)) this.#events.reportError(error);
     this.#complaints.add(error.code);
-    this.#events.reportError(error);
+    this.setbacks.emit(error);
   }
 }

@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { packageFile } from '../core/package-file.ts';
+import { packageVersion } from '../core/package-version.ts';
 
 interface Entry {
   readonly summary: string;
@@ -17,13 +16,17 @@ const COMMANDS: Readonly<Record<string, Entry>> = {
   platform: { summary: 'be the stand-in platform', load: () => import('./commands/platform.ts') },
   agent: { summary: 'serve the local agent in every protocol', load: () => import('./commands/agent.ts') },
   check: { summary: 'test an agent against its protocol', load: () => import('./commands/check.ts') },
+  test: { summary: 'run scenarios', load: () => import('./commands/test.ts') },
+  replay: { summary: 'play a recording back and show what differs', load: () => import('./commands/replay.ts') },
+  fleet: { summary: 'run many devices and report their figures', load: () => import('./commands/fleet.ts') },
+  bundle: { summary: 'build an archive for a board', load: () => import('./commands/bundle.ts') },
+  deploy: { summary: 'install on a board or a card', load: () => import('./commands/deploy.ts') },
 };
 
 export async function runProgram(args: readonly string[]): Promise<void> {
-  const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
   const program = new Command('voxpin')
     .description('A voice device on MQTT, and an offline platform and agent to test it against.')
-    .version(version)
+    .version(packageVersion())
     .exitOverride();
   const chosen = args[0] === 'help' ? args[1] : args[0];
   for (const [name, { summary, load }] of Object.entries(COMMANDS)) {

@@ -80,7 +80,7 @@ export class Events extends Emitter<VoxpinEvent> {
     } finally {
       this.#effects = outer;
       if (first) this.report(first);
-      for (const effect of effects) this.report({ taskId: first?.taskId, ...effect });
+      for (const effect of effects) this.report({ ...effect, taskId: effect.taskId ?? first?.taskId });
     }
   }
 

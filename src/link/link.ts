@@ -26,6 +26,8 @@ export interface Greeting {
   readonly userProperties: UserProperties;
   /** The will clears the retained message on this topic. */
   readonly presenceTopic: string;
+  /** Makes the will this message instead, not retained. */
+  readonly farewell?: string;
 }
 
 export interface LinkListener {

@@ -49,7 +49,15 @@ export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, gr
       maximumPacketSize: MAX_PACKET_BYTES,
       ...(greeting && { userProperties: greeting.userProperties }),
     };
-    if (greeting) options.will = { topic: greeting.presenceTopic, payload: Buffer.alloc(0), qos: 1, retain: true };
+    if (greeting) {
+      const { presenceTopic, farewell } = greeting;
+      options.will = {
+        topic: presenceTopic,
+        payload: Buffer.from(farewell ?? ''),
+        qos: 1,
+        retain: farewell === undefined,
+      };
+    }
   }
   return options;
 }

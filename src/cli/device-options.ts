@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import type * as z from 'zod';
+import { VoxpinError } from '../core/errors.ts';
+import { wording } from '../profile/problems.ts';
+import { loadProfile } from '../profile/profile.ts';
+import { brokerSchema, frameMsSchema, type Profile } from '../profile/schema.ts';
+import { idSchema } from '../protocol/topics.ts';
+
+export interface DeviceOptions {
+  readonly profile?: string;
+  readonly broker?: string;
+  readonly clientId?: string;
+  readonly agentId?: string;
+  readonly frameMs?: string;
+  readonly mic?: string;
+  readonly speaker?: string;
+  readonly listen?: Profile['audio']['listen'];
+  readonly json?: boolean;
+}
+
+export function addDeviceOptions(command: Command): Command {
+  return command
+    .option('--profile <file>', 'the device profile (default: a mock light, fan and dimmer)')
+    .option('--broker <url>', "the MQTT broker (default: the profile's, else the offline loop)")
+    .option('--client-id <id>', "override the profile's clientId")
+    .option('--agent-id <id>', "override the profile's agentId")
+    .option('--frame-ms <ms>', 'audio in each voiceTalk frame (default: 200)')
+    .option('--json', 'print events as JSON Lines');
+}
+
+/** Checks an option's value without repeating it, since a URL may hold a password. */
+export function checkOption<T>(flag: string, schema: z.ZodType<T>, value: unknown): T | undefined {
+  if (value === undefined) return undefined;
+  const { data, error } = schema.safeParse(value, { error: wording });
+  if (error) throw new VoxpinError('usage', `${flag} ${error.issues[0]?.message}`);
+  return data;
+}
+
+/** The profile that the options name, with their overrides. */
+export async function profileFrom(options: DeviceOptions): Promise<Profile> {
+  const profile = await loadProfile(options.profile, process.env);
+  const { audio } = profile;
+  return {
+    ...profile,
+    broker: checkOption('--broker', brokerSchema, options.broker) ?? profile.broker,
+    clientId: checkOption('--client-id', idSchema, options.clientId) ?? profile.clientId,
+    agentId: checkOption('--agent-id', idSchema, options.agentId) ?? profile.agentId,
+    audio: {
+      ...audio,
+      frameMs: checkOption('--frame-ms', frameMsSchema, options.frameMs && Number(options.frameMs)) ?? audio.frameMs,
+      mic: options.mic ?? audio.mic,
+      speaker: options.speaker ?? audio.speaker,
+      listen: options.listen ?? audio.listen,
+    },
+  };
+}

@@ -1,0 +1,71 @@
+import { Device } from '../bridge/device.ts';
+import { systemClock } from '../core/clock.ts';
+import { Events } from '../core/events.ts';
+import type { Microphone } from '../hardware/microphone.ts';
+import { openPins } from '../hardware/open-pins.ts';
+import type { Pins } from '../hardware/pins.ts';
+import type { Speaker } from '../hardware/speaker.ts';
+import type { Link } from '../link/link.ts';
+import { mqttSettingsOf, openLink } from '../link/open-link.ts';
+import type { Profile } from '../profile/schema.ts';
+import { type LoopArguments, startLoopFrom } from './loop.ts';
+
+export interface Setup {
+  readonly profile: Profile;
+  readonly options: LoopArguments;
+  readonly microphone: Microphone;
+  readonly speaker: Speaker;
+  /** Gets the events of the device and of the offline loop. */
+  readonly events: Events;
+}
+
+/** A device that has not been started yet, so that listeners miss nothing, and the parts that it was given. */
+export interface Assembly {
+  readonly device: Device;
+  readonly pins: Pins;
+  readonly link: Link;
+}
+
+/** Passes on what only the loop knows. Its sessions and failed tasks show on the device too, and once is enough. */
+function loopEvents(events: Events): Events {
+  const all = new Events(systemClock);
+  all.on((event) => {
+    if (event.type === 'listening' || (event.type === 'error' && event.code === 'speech_failed')) events.emit(event);
+  });
+  return all;
+}
+
+/**
+ * Assembles the device, with the offline loop if it has no broker, and gives it to `job`, which starts it.
+ * However the job or the process ends, short of SIGKILL, the outputs are left at their safe values.
+ */
+export async function withDevice<T>(setup: Setup, job: (assembly: Assembly) => Promise<T>): Promise<T> {
+  const { profile, options, microphone, speaker, events } = setup;
+  const { listen, wakePhrase } = profile.audio;
+  const undo: (() => Promise<void>)[] = [];
+  try {
+    let { broker } = profile;
+    if (broker === undefined || options.agent !== undefined || options.echo) {
+      const outside = broker === undefined ? undefined : await mqttSettingsOf(profile, broker);
+      const loop = await startLoopFrom(options, profile, loopEvents(events), { broker: outside });
+      undo.push(() => loop.stop());
+      broker ??= loop.brokerUrl;
+    }
+    const link = await openLink(profile, broker, systemClock);
+    const wakeSpotter =
+      listen === 'wake' && wakePhrase
+        ? await (await import('../speech/offline/wake.ts')).createWakeSpotter(wakePhrase)
+        : undefined;
+    if (wakeSpotter) undo.push(() => wakeSpotter.close());
+    const pins = await openPins(profile, systemClock);
+    const device = new Device({ profile, clock: systemClock, link, pins, microphone, speaker, wakeSpotter });
+    device.events.on((event) => events.emit(event));
+    process.on('exit', () => device.makeSafe());
+    // A suspended process could not keep maxOnMs.
+    process.on('SIGTSTP', () => {});
+    undo.push(() => device.stop());
+    return await job({ device, pins, link });
+  } finally {
+    for (const step of undo.reverse()) await step();
+  }
+}

@@ -1,0 +1,19 @@
+import * as z from 'zod';
+import { profileSchema } from './schema.ts';
+
+/** The profile's JSON Schema, for editors. Any single value may also be a reference to an environment variable. */
+export function profileJsonSchema(): string {
+  const schema = z.toJSONSchema(profileSchema, {
+    target: 'draft-7',
+    io: 'input',
+    override({ jsonSchema, path }) {
+      const { description, default: fallback, ...rules } = jsonSchema;
+      const restricted =
+        /integer|number|boolean/.test(String(rules.type)) || rules.pattern || rules.format || rules.enum;
+      if (!restricted || path.at(-1) === 'propertyNames') return;
+      for (const key of Object.keys(rules)) delete jsonSchema[key];
+      jsonSchema.anyOf = [rules, { type: 'string', pattern: '\\$\\{\\w+(:-.*)?\\}' }];
+    },
+  });
+  return `${JSON.stringify(schema, null, 2)}\n`;
+}
