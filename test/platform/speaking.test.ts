@@ -1,0 +1,118 @@
+import { expect, test } from 'vitest';
+import { VirtualClock } from '../../src/core/virtual-clock.ts';
+import { withSpeaking } from '../../src/platform/speaking.ts';
+import { countingVoice, watchedEvents } from './rig.ts';
+
+async function speaking(synthesiser = countingVoice()) {
+  const clock = new VirtualClock();
+  const { events, log } = watchedEvents(clock);
+  const [outputs, inputs] = [[], []];
+  let emit = null;
+  const agent = {
+    async open(_, caller) {
+      emit = caller.emit;
+      return { send: (input) => inputs.push(input), close() {} };
+    },
+  };
+  const caller = { emit: (output) => outputs.push(output) };
+  const session = await withSpeaking(agent, { synthesiser, clock, events }).open({ clientId: 'dev-1' }, caller);
+  return {
+    ...{ clock, log, outputs, inputs, session, emit, said: synthesiser.said },
+    say: (text, taskId = 't') => emit({ type: 'delta', taskId, text, tts: true }),
+    finish: (taskId = 't') => emit({ type: 'finished', taskId, final: false }),
+    frames: () => outputs.filter(({ type }) => type === 'audio').map(({ frame }) => frame),
+  };
+}
+
+test('speech starts after the first sentence, and the reply finishes after the last frame', async () => {
+  const { clock, say, finish, said, outputs, frames } = await speaking();
+  say('Hello. How ');
+  expect(outputs).toMatchObject([{ type: 'delta' }]);
+  await clock.advance(0);
+  expect(said).toEqual(['Hello.']);
+  say('now');
+  finish();
+  await clock.advance(0);
+  expect(said).toEqual(['Hello.', 'How now']);
+  expect(frames().map(({ seq, samples, final }) => [seq, samples.length, final])).toEqual([
+    [0, 3200, undefined],
+    [1, 1600, undefined],
+    [2, 3200, undefined],
+    [3, 2400, undefined],
+    [4, 0, true],
+  ]);
+  expect(outputs.at(-1)).toEqual({ type: 'finished', taskId: 't', final: true });
+});
+
+test('text is spoken when the agent pauses, sooner after a full stop', async () => {
+  const { clock, say, said } = await speaking();
+  say('One moment.');
+  await clock.advance(150);
+  say('Still');
+  await clock.advance(1499);
+  expect(said).toEqual(['One moment.']);
+  await clock.advance(1);
+  expect(said).toEqual(['One moment.', 'Still']);
+});
+
+test("text without tts and the agent's own audio pass untouched", async () => {
+  const { emit, outputs, said } = await speaking();
+  const sent = [
+    { type: 'delta', taskId: 't', text: 'Hello. ', tts: false },
+    { type: 'audio', taskId: 't', frame: { samples: new Int16Array(9000), sampleRate: 24_000 } },
+    { type: 'finished', taskId: 't', final: false },
+  ];
+  sent.forEach(emit);
+  expect(outputs).toEqual(sent);
+  expect(said).toEqual([]);
+});
+
+test("another voice's rate becomes 16 kHz", async () => {
+  const { say, frames } = await speaking(countingVoice(24_000));
+  say('abc。');
+  await expect
+    .poll(() => frames().map(({ samples, sampleRate }) => [samples.length, sampleRate]))
+    .toEqual([[3200, 16_000]]);
+});
+
+test.for([
+  ['gives nothing', async () => ({ samples: new Int16Array(), sampleRate: 16_000 }), 0],
+  ['fails', () => Promise.reject(new Error('no voice')), 1],
+])('a reply arrives as text when the voice %s', async ([, synthesise, errors]) => {
+  const { clock, say, finish, outputs, log } = await speaking({ synthesise });
+  say('你好。再见。');
+  finish();
+  await clock.advance(0);
+  expect(outputs).toMatchObject([{ text: '你好。再见。' }, { type: 'finished', final: true }]);
+  expect(log.of('error', { code: 'speech_failed' })).toHaveLength(errors);
+});
+
+test('a long reply stays 20 s ahead, and a cancel stops it and frees the voice at once', async () => {
+  const { clock, say, finish, said, session, inputs, outputs } = await speaking();
+  say(`${'x'.repeat(199)}. `.repeat(10));
+  finish();
+  await clock.advance(0);
+  expect(said).toHaveLength(3);
+  await clock.advance(10_000);
+  expect(said).toHaveLength(4);
+  session.send({ type: 'cancel', taskId: 't' });
+  outputs.length = 0;
+  say('Next', 'u');
+  finish('u');
+  await clock.advance(0);
+  expect(outputs.at(-1)).toMatchObject({ type: 'finished', taskId: 'u' });
+  await clock.advance(600_000);
+  expect(outputs.filter(({ taskId }) => taskId === 't')).toEqual([]);
+  expect(inputs).toEqual([{ type: 'cancel', taskId: 't' }]);
+});
+
+test('a reply too long to speak goes on as text', async () => {
+  const { clock, say, finish, said, outputs, log } = await speaking();
+  for (let count = 0; count < 500; count++) say(`${'x'.repeat(99)}。`);
+  finish();
+  await clock.advance(2_000_000);
+  expect(said).toHaveLength(201);
+  expect(outputs.filter(({ type }) => type === 'delta')).toHaveLength(500);
+  expect(outputs.at(-1).type).toBe('finished');
+  expect(log.of('error')).toHaveLength(1);
+});
