@@ -1,7 +1,7 @@
 import { SPEECH_RATE } from './pcm.ts';
 
 const pole = (cornerHz: number): number => 1 - Math.exp((-2 * Math.PI * cornerHz) / SPEECH_RATE);
-const LOW_CUT = pole(200);
+const LOW_CUT = pole(300);
 const HIGH_CUT = pole(2500);
 
 /** Nothing below this counts as sound, so that digital silence does not make every rustle stand out. */

@@ -35,18 +35,22 @@ const FRAME_SAMPLES = sampleCount(FRAME_MS);
 /** How far back a start may be dated. Speech at the very start of a stream shows as such only once it dips. */
 const LOOK_BACK_FRAMES = 50;
 /** How far above the noise floor a frame must be to count. */
-const MARGIN_DB = 3;
-/** To keep an utterance open takes more, or the flutter of a fan would. */
-const HOLD_MARGIN_DB = 5;
+const MARGIN_DB = 2;
+/** Noise itself often passes that margin for a frame or two, but not this one. */
+const CLEAR_MARGIN_DB = 5;
 /** How far a sound must fall from its peak, while it still counts, to be a syllable. */
 const FALL_DB = 6;
 /** A shorter sound is a click or a knock. */
 const MIN_SYLLABLE_FRAMES = 6;
 /** The voice detector gives up early on a quiet speaker, so it need not vouch for the whole syllable. */
-const MIN_VOICE_FRAMES = 3;
+const MIN_VOICE_FRAMES = 4;
 
 function standsOut(frame: Frame, floorDb: number): boolean {
   return frame.levelDb > floorDb + MARGIN_DB;
+}
+
+function isClearVoice(frame: Frame, floorDb: number): boolean {
+  return frame.voice && frame.levelDb > floorDb + CLEAR_MARGIN_DB;
 }
 
 /**
@@ -67,7 +71,7 @@ function hasSyllable(frames: readonly Frame[], from: number, floorDb: number): b
       fell = false;
       continue;
     }
-    if (frame.voice) voiceFrames++;
+    if (isClearVoice(frame, floorDb)) voiceFrames++;
     if (index === runStart) continue;
     // A run's last frame never counts: any sound falls in the frame in which it is switched off.
     const { levelDb } = frames[index - 1] as Frame;
@@ -144,7 +148,7 @@ class Gate implements SpeechGate {
   }
 
   #watchForEnd(frame: Frame, floorDb: number): void {
-    this.#silentMs = frame.voice && frame.levelDb > floorDb + HOLD_MARGIN_DB ? 0 : this.#silentMs + FRAME_MS;
+    this.#silentMs = isClearVoice(frame, floorDb) ? 0 : this.#silentMs + FRAME_MS;
     if (this.#silentMs < this.#endSilenceMs) return;
     this.#open = false;
     this.#listener.end();

@@ -36,7 +36,8 @@ function parseFormat(chunk: Buffer, littleEndian: boolean): WavFormat {
     if (offset + length > chunk.length) throw new Error('its format chunk is cut short');
     return readUint(chunk, offset, length, littleEndian);
   };
-  const tag = field(0, 2) === EXTENSIBLE ? field(24, 4) : field(0, 2);
+  // Big-endian writers differ on which half of the subformat's first word holds the tag.
+  const tag = field(0, 2) === EXTENSIBLE ? field(24, 2) || field(26, 2) : field(0, 2);
   const [channels, sampleRate, frameBytes, bits] = [field(2, 2), field(4, 4), field(12, 2), field(14, 2)];
   if (!isSupportedTag(tag)) {
     throw new Error(
@@ -55,10 +56,11 @@ function parseFormat(chunk: Buffer, littleEndian: boolean): WavFormat {
   return { tag, channels, sampleRate, sampleBytes, littleEndian };
 }
 
-/** Whether a chunk's header stands at `offset`: four printable characters and a size that fits the file. */
+/** Whether a chunk's header stands at `offset`: four printable characters and, but for data, a size that fits the file. */
 function startsChunk(bytes: Buffer, offset: number, littleEndian: boolean): boolean {
-  if (offset + 8 > bytes.length || !/^[ -~]{4}$/.test(bytes.toString('latin1', offset, offset + 4))) return false;
-  return offset + 8 + readUint(bytes, offset + 4, 4, littleEndian) <= bytes.length;
+  const id = bytes.toString('latin1', offset, offset + 4);
+  if (offset + 8 > bytes.length || !/^[ -~]{4}$/.test(id)) return false;
+  return id === 'data' || offset + 8 + readUint(bytes, offset + 4, 4, littleEndian) <= bytes.length;
 }
 
 function findChunks(bytes: Buffer): { format: WavFormat; data: Buffer } {

@@ -1,0 +1,103 @@
+import { describe, expect, test } from 'vitest';
+import { mix, NOISE_KINDS, noise } from '../../scripts/rigs/noises.ts';
+import {
+  countFalseStarts,
+  countMisses,
+  countUtterances,
+  inNoise,
+  readSpokenClips,
+  silence,
+} from '../../scripts/rigs/speech-gate-score.ts';
+import { concat, durationMs, sampleCount, slices, toBytes } from '../../src/audio/pcm.ts';
+import { createSpeechGate } from '../../src/audio/speech-gate.ts';
+import { needShared } from '../support/needs.ts';
+
+/** A voiced sound that swells and fades, like a syllable. */
+const WORD = noise('buzz', 400, 0.1).map(
+  (sample, index, all) => sample * (0.1 + Math.sin((Math.PI * index) / all.length)),
+);
+
+async function openGate(onStart = () => {}) {
+  const [calls, chunks] = [[], []];
+  const gate = await createSpeechGate(
+    { preRollMs: 200, endSilenceMs: 500 },
+    {
+      start: () => calls.push('start') && onStart(gate),
+      audio: (samples) => chunks.push(samples),
+      end: () => calls.push('end'),
+    },
+  );
+  return { gate, calls, heard: () => concat(chunks) };
+}
+
+test.for([1, 320, 777, 100_000])(
+  'D4: in chunks of %i samples, a word arrives whole after its pre-roll',
+  async (size) => {
+    const { gate, calls, heard } = await openGate();
+    for (const chunk of slices(concat([silence(1000), WORD, silence(1000)]), size)) gate.push(chunk);
+    expect(calls).toEqual(['start', 'end']);
+    expect(toBytes(heard()).indexOf(toBytes(WORD)) / 2).toBe(sampleCount(200));
+    expect(durationMs(heard().length) - 600).toBeGreaterThanOrEqual(500);
+    expect(durationMs(heard().length) - 600).toBeLessThanOrEqual(560);
+  },
+);
+
+test('D4: a word at the very first sample arrives whole', async () => {
+  const { gate, heard } = await openGate();
+  gate.push(concat([WORD, silence(1000)]));
+  expect(toBytes(heard()).indexOf(toBytes(WORD))).toBe(0);
+});
+
+test('a short pause stays within the utterance and a long one divides it', async () => {
+  const { gate, calls } = await openGate();
+  gate.push(concat([WORD, silence(400), WORD, silence(800), WORD, silence(800)]));
+  expect(calls).toEqual(['start', 'end', 'start', 'end']);
+});
+
+test('a fan that starts during speech does not hold the utterance open', async () => {
+  const { gate, calls } = await openGate();
+  gate.push(concat([silence(500), WORD, noise('fan', 4000, 0.05)]));
+  expect(calls).toEqual(['start', 'end']);
+});
+
+test('a reset drops the utterance without an end, and the next word is found', async () => {
+  const { gate, calls } = await openGate();
+  gate.push(concat([silence(500), WORD]));
+  gate.reset();
+  gate.push(concat([silence(1000), WORD, silence(1000)]));
+  expect(calls).toEqual(['start', 'start', 'end']);
+});
+
+test('a listener may close the gate from within a callback', async () => {
+  const { gate, calls, heard } = await openGate((self) => self.close());
+  gate.push(concat([WORD, silence(1000), WORD]));
+  gate.close();
+  expect([calls, heard().length]).toEqual([['start'], 0]);
+});
+
+test('clicks are not speech', async () => {
+  const click = noise('white', 10, 0.2);
+  const room = [1000, 1507, 2213].reduce(
+    (sound, atMs) => mix(sound, click, sampleCount(atMs)),
+    noise('pink', 4000, 0.002),
+  );
+  expect(await countUtterances(room)).toBe(0);
+});
+
+test.for(NOISE_KINDS)('%s, steady or switched on and off, is not speech', async (kind) => {
+  expect(await countFalseStarts(kind, 12_000)).toBe(0);
+});
+
+describe('on recorded voices, the quietest at 2% of full scale', () => {
+  test('every clip is found, from the first sample and after silence', async (context) => {
+    const clips = await readSpokenClips(needShared(context, 'audio'));
+    expect(clips).toHaveLength(66);
+    expect(await countMisses(clips, (clip) => clip)).toBe(0);
+    expect(await countMisses(clips, (clip) => concat([silence(1000), clip]))).toBe(0);
+  });
+
+  test.for(['hum', 'fan', 'pink'])('19 in 20 are found 10 dB above %s', async (kind, context) => {
+    const clips = await readSpokenClips(needShared(context, 'audio'));
+    expect(await countMisses(clips, inNoise(kind, 10))).toBeLessThanOrEqual(3);
+  });
+});
