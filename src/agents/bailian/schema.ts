@@ -64,9 +64,10 @@ export const responseSchema = z.object({
   error: z.object({ code: z.number().catch(0), message: z.string().catch('') }).nullish(),
 });
 
-export const rpcRequestSchema = z.object({
+export const rpcIdSchema = z.object({ id: z.union([z.string(), z.int()]).nullish() });
+
+export const rpcRequestSchema = rpcIdSchema.extend({
   jsonrpc: z.literal('2.0'),
-  id: z.union([z.string(), z.int()]).nullish(),
   method: z.string().min(1),
   params: z.unknown().optional(),
 });
@@ -77,7 +78,7 @@ export const sendParamsSchema = z.object({
   message: z.object({
     messageId: z.string().min(1).max(256),
     role: z.enum(['user', 'agent']),
-    parts: z.array(part),
+    parts: z.array(part.extend({ kind: z.enum(['text', 'file', 'data']) })),
     ...scope,
     metadata: z
       .object({

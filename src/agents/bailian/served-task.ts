@@ -20,7 +20,7 @@ const MAX_HISTORY_TEXT = 2048;
 
 /** One turn as an A2A task. It is `input-required` while the agent waits for the results of its commands. */
 export class ServedTask {
-  readonly id = randomUUID();
+  readonly id: string;
   readonly contextId: string;
   readonly updates = new Emitter<TaskArtifactUpdateEvent | TaskStatusUpdateEvent>();
   readonly #clock: Clock;
@@ -29,7 +29,8 @@ export class ServedTask {
   /** Only the answer to the latest message: an earlier one holds commands, which a caller might run again. */
   #artifacts: Artifact[] = [];
 
-  constructor(contextId: string, clock: Clock) {
+  constructor(id: string, contextId: string, clock: Clock) {
+    this.id = id;
     this.contextId = contextId;
     this.#clock = clock;
   }

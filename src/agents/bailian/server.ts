@@ -3,7 +3,7 @@ import { Hono } from 'hono';
 import type * as z from 'zod';
 import { asVoxpinError, VoxpinError } from '../../core/errors.ts';
 import { bearerOf, tokenMatches } from '../../core/http-guard.ts';
-import { parseWith, type RpcId } from '../../protocol/json-rpc.ts';
+import { parseWith } from '../../protocol/json-rpc.ts';
 import {
   callerGone,
   type Endpoint,
@@ -15,12 +15,20 @@ import {
   streamEvents,
 } from '../serving/endpoint.ts';
 import { cardFor } from './card.ts';
-import { CARD_PATHS, rpcRequestSchema, sendParamsSchema, TOKEN_HEADER, taskParamsSchema } from './schema.ts';
+import {
+  CARD_PATHS,
+  rpcIdSchema,
+  rpcRequestSchema,
+  sendParamsSchema,
+  TOKEN_HEADER,
+  taskParamsSchema,
+} from './schema.ts';
 import type { ServedTask } from './served-task.ts';
 import { TaskDesk } from './task-desk.ts';
 
 const PATH = '/a2a';
 
+const STREAMED = ['message/stream', 'tasks/resubscribe'];
 const RPC_CODES: Readonly<Record<string, number>> = { bad_json: -32700, bad_params: -32602, internal: -32603 };
 
 /**
@@ -39,14 +47,24 @@ export function createBailianEndpoint(serving: Serving): Endpoint {
     if (!tokenMatches(serving.token, c.req.header(TOKEN_HEADER), bearerOf(incoming))) {
       throw new VoxpinError('unauthorized', 'give the token in the header X-API-KEY');
     }
-    const request = parseWith(rpcRequestSchema, await readJson(incoming), 'bad_message', 'not a JSON-RPC request');
-    return dispatch(desk, request, c).catch((error) => refuse(c, request.id ?? null, error));
+    const body = await readJson(incoming);
+    return dispatch(desk, body, c).catch((error) => {
+      const refusal = refusalOf(body, error);
+      // As with the SDK's server, a well-formed request for a stream is refused inside that stream.
+      const streamed = error instanceof A2AError && STREAMED.includes(rpcRequestSchema.parse(body).method);
+      return streamed ? streamEvents(c.env.outgoing, async (send) => send(refusal)) : c.json(refusal);
+    });
   });
-  routes.onError((error, c) => refuse(c, null, error));
+  routes.onError((error, c) => {
+    const status = statusFor(asVoxpinError(error));
+    // JSON-RPC's own errors, such as bad JSON, travel with status 200.
+    return c.json(refusalOf(undefined, error), status === 400 ? 200 : status);
+  });
   return { path: CARD_PATHS[0], routes, close: () => desk.close() };
 }
 
-async function dispatch(desk: TaskDesk, request: z.output<typeof rpcRequestSchema>, c: Exchange): Promise<Response> {
+async function dispatch(desk: TaskDesk, body: unknown, c: Exchange): Promise<Response> {
+  const request = parseWith(rpcRequestSchema, body, 'bad_message', 'not a JSON-RPC request');
   const { id = null, method } = request;
   const { outgoing } = c.env;
   const params = <T>(schema: z.ZodType<T>): T => parseWith(schema, request.params, 'bad_params', 'params');
@@ -95,11 +113,8 @@ async function dispatch(desk: TaskDesk, request: z.output<typeof rpcRequestSchem
   }
 }
 
-/** JSON-RPC's own errors travel with status 200. A missing token and an oversized body are HTTP's. */
-function refuse(c: Exchange, id: RpcId | null, error: unknown): Response {
-  if (error instanceof A2AError) return c.json({ jsonrpc: '2.0', id, error: error.toJSONRPCError() });
-  const failure = asVoxpinError(error);
-  const status = ['unauthorized', 'too_large'].includes(failure.code) ? statusFor(failure) : 200;
-  const code = RPC_CODES[failure.code] ?? -32600;
-  return c.json({ jsonrpc: '2.0', id, error: { code, message: failure.message } }, status);
+function refusalOf(body: unknown, failure: unknown): object {
+  const { code, message } = asVoxpinError(failure);
+  const error = failure instanceof A2AError ? failure.toJSONRPCError() : { code: RPC_CODES[code] ?? -32600, message };
+  return { jsonrpc: '2.0', id: rpcIdSchema.safeParse(body).data?.id ?? null, error };
 }

@@ -40,15 +40,17 @@ export class TaskDesk {
     const text = textOf(message.parts);
     const results = readResults(message.metadata?.commandResults ?? []);
     if (results.size === 0) requireText(message);
-    const named = message.taskId === undefined ? undefined : this.#waitingTask(message.taskId);
+    const named = this.#continued(message);
     const contextId = named?.contextId ?? message.contextId ?? randomUUID();
     const context = this.#contexts.get(contextId) ?? this.#contexts.add(contextId, this.#open(message));
     const { session, latest } = context;
     const resumes = session.awaited.some((id) => results.has(id));
-
-    const task = named ?? (resumes ? latest : undefined) ?? new ServedTask(contextId, this.#serving.clock);
     // Results that nothing waits for, such as a repeat, are acknowledged and leave the turn under way alone.
     const acknowledges = !resumes && results.size > 0 && !text;
+    if (acknowledges && named) throw A2AError.invalidParams(`task ${named.id} waits for none of these results`);
+
+    const task =
+      (resumes ? latest : named) ?? new ServedTask(message.taskId ?? randomUUID(), contextId, this.#serving.clock);
     if (!acknowledges) {
       if (latest !== task) latest?.settle('canceled', 'a newer message took the place of this task');
       context.latest = task;
@@ -81,10 +83,11 @@ export class TaskDesk {
     this.#contexts.close();
   }
 
-  #waitingTask(id: string): ServedTask {
-    const task = this.find(id);
-    if (task.state === 'input-required') return task;
-    throw A2AError.invalidRequest(`task ${id} is ${task.state} and takes no message: send only its contextId`);
+  /** The task that a message goes on with. In A2A 0.2.5 an id that is not known is the caller's name for a new task. */
+  #continued({ taskId }: ReceivedMessage): ServedTask | undefined {
+    const task = this.#tasks.get(taskId ?? '');
+    if (!task || task.state === 'input-required') return task;
+    throw A2AError.invalidRequest(`task ${taskId} is ${task.state} and takes no message: send only its contextId`);
   }
 
   /** Only a caller that announces its tools is known to bring results back, so only for it does a task wait. */

@@ -113,6 +113,17 @@ test('a task that does not block can be followed, and cancelled once', async () 
   await expect(client.cancelTask({ id })).rejects.toThrow(/cancel/i);
 });
 
+test('a caller may name its task, but not go on with it once it is over, and a stream says so', async () => {
+  const { send, client } = await start();
+  expect((await send('hello', { taskId: 'mine' })).id).toBe('mine');
+  await expect(client.sendMessageStream(saying('more', { taskId: 'mine' })).next()).rejects.toThrow(/is completed/);
+});
+
+test('an invalid request is answered under its own id', async () => {
+  const { card } = await start();
+  expect(await (await postJson(card.url, { id: 'r1' })).json()).toMatchObject({ id: 'r1', error: { code: -32600 } });
+});
+
 const call = (method: string, params: unknown) => JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
 
 test.each([
@@ -120,10 +131,9 @@ test.each([
   ['[]', -32600],
   [call('tasks/dance', {}), -32601],
   [call('message/send', {}), -32602],
-  [call('message/stream', saying('', { parts: [] })), -32602],
+  [call('message/send', saying('', { parts: [] })), -32602],
   [call('message/send', saying('hi', { metadata: { userDefinedParams: { voxpin: '{}' } } })), -32602],
   [call('tasks/get', { id: 'none' }), -32001],
-  [call('message/send', saying('hi', { taskId: 'none' })), -32001],
   [call('tasks/pushNotificationConfig/get', { id: 'none' }), -32003],
   [call('message/send', saying('', { parts: [{ kind: 'data', data: {} }] })), -32005],
 ])('bad request %# gets its JSON-RPC error', async (body, code) => {
