@@ -1,0 +1,67 @@
+/**
+ * Bundles the command line into dist/bundle, which starts far sooner than hundreds of separate modules do.
+ * `voxpin bundle` picks a board's files from it, so a board runs the very code that was tested.
+ */
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { build, type Metafile } from 'esbuild';
+import { packageFile } from '../../src/core/package-file.ts';
+import {
+  BUNDLE_FOLDER,
+  type CodeGraph,
+  ENTRIES,
+  GRAPH_FILE,
+  LICENCE_NAME,
+  LICENCES_FILE,
+  UNBUNDLED,
+} from '../../src/deploy/code-graph.ts';
+
+/** Bundled CommonJS packages reach Node's own modules through `require`. */
+const REQUIRE =
+  "import{createRequire as createRequire$}from'node:module';const require=createRequire$(import.meta.url);";
+
+function graphOf({ outputs }: Metafile): CodeGraph {
+  return Object.fromEntries(
+    Object.entries(outputs).map(([file, { entryPoint, imports }]) => [
+      basename(file),
+      { source: entryPoint, imports: imports.filter(({ external }) => !external).map(({ path }) => basename(path)) },
+    ]),
+  );
+}
+
+function licencesOf({ inputs }: Metafile): string {
+  const folders = new Set(
+    Object.keys(inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+  );
+  const sections = [...folders].map(packageFile).map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+    const files = readdirSync(folder).filter((file) => LICENCE_NAME.test(file));
+    const texts = files.map((file) => readFileSync(join(folder, file), 'utf8').trim());
+    return [`==== ${name} ${version} (${license}) ====`, ...texts].join('\n\n');
+  });
+  return `${sections.sort().join('\n\n')}\n`;
+}
+
+rmSync(packageFile(BUNDLE_FOLDER), { recursive: true, force: true });
+const { metafile } = await build({
+  absWorkingDir: packageFile(''),
+  entryPoints: ENTRIES,
+  outdir: BUNDLE_FOLDER,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  // node-record-lpcm16 is for macOS and Windows, and loads its recorders by a computed path.
+  external: [...Object.keys(UNBUNDLED), 'node-record-lpcm16'],
+  banner: { js: REQUIRE },
+  // Names stay, so that a stack in the journal can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  legalComments: 'none',
+  preserveSymlinks: true,
+  metafile: true,
+});
+writeFileSync(packageFile(GRAPH_FILE), JSON.stringify(graphOf(metafile)));
+writeFileSync(packageFile(LICENCES_FILE), licencesOf(metafile));
