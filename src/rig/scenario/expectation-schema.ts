@@ -1,0 +1,103 @@
+import * as z from 'zod';
+import { scalar } from '../../profile/hardware-schema.ts';
+import { duration, textMatch, words } from './values.ts';
+
+const state = z.enum(['offline', 'idle', 'listening', 'thinking', 'speaking']).describe("The device's state.");
+const actuator = words.describe("An actuator's name.");
+const value = scalar.describe("The actuator's value: on, off or a number.");
+const pin = z
+  .union([z.int().min(0), words], "must be a line's number or an actuator's name")
+  .describe("An output line's number, or the name of the actuator on it.");
+const level = z
+  .literal(['high', 'low', 1, 0])
+  .transform((written) => (written === 'high' || written === 1 ? 1 : 0))
+  .describe("The pin's electrical level.");
+
+const subjects = {
+  heard: textMatch.describe('The transcript.'),
+  typed: textMatch.describe('Text that the device sends.'),
+  reply: textMatch.describe('The whole text of a reply.'),
+  playback: z
+    .strictObject({
+      min: duration.optional().describe('The least that was played.'),
+      max: duration.optional().describe('The most that was played.'),
+      silent: z.boolean().optional().describe('Whether it was silence. An expect takes false by default.'),
+      interrupted: z.boolean().optional().describe('Whether it was cut short. An expect takes false by default.'),
+    })
+    .describe("A reply's sound, once it has stopped."),
+  command: words.describe("A command's name, or any."),
+  actuator,
+  pin,
+  state,
+  link: z.enum(['up', 'down']).describe('The connection to the broker.'),
+  wake: z.literal(true).describe('The wake phrase.'),
+  turn: z.enum(['done', 'interrupted', 'failed']).describe('The end of a turn.'),
+  error: words.describe("An error's code, or any."),
+};
+
+const details = {
+  params: z.record(z.string(), z.unknown()).describe('Parameters that the command must have.'),
+  ok: z.boolean().describe('Whether the command worked. An expect takes true by default.'),
+  value,
+  level,
+  message: textMatch.describe("The error's message."),
+};
+
+export type Subject = keyof typeof subjects;
+const SUBJECTS = Object.keys(subjects) as Subject[];
+
+const OWNERS: Readonly<Record<string, readonly string[]>> = {
+  params: ['command'],
+  ok: ['command'],
+  value: ['actuator'],
+  level: ['pin'],
+  message: ['error'],
+  pulse: ['actuator', 'pin'],
+  tolerance: ['pulse'],
+};
+
+/** Checks that an object has exactly one of `keys`, and that each key in `owners` stands beside one that it belongs to. */
+export function oneOf(
+  keys: readonly string[],
+  owners: Readonly<Record<string, readonly string[]>>,
+): (context: z.core.ParsePayload<object>) => void {
+  return ({ value: input, issues }) => {
+    if (issues.length > 0) return;
+    const has = (key: string): boolean => Reflect.get(input, key) !== undefined;
+    const refuse = (message: string, ...path: string[]): unknown =>
+      issues.push({ code: 'custom', input, message, path });
+    const [first, second] = keys.filter(has);
+    if (!first) refuse(`needs one of ${keys.join(', ')}`);
+    if (second) refuse(`has both ${first} and ${second}; give each a step of its own`);
+    for (const [key, wanted] of Object.entries(owners)) {
+      if (has(key) && !wanted.some(has)) refuse(`goes only with ${wanted.join(' or ')}`, key);
+    }
+  };
+}
+
+const patternSchema = z.strictObject({ ...subjects, ...details }).partial();
+
+export const expectSchema = patternSchema
+  .extend({
+    pulse: duration.optional().describe('How long the pin or actuator must then keep that level or value.'),
+    tolerance: duration.optional().describe('How far the pulse may be off. A tenth of it by default.'),
+    within: duration.prefault('10s').describe('The time budget, from the end of the step before.'),
+  })
+  .check(oneOf(SUBJECTS, OWNERS));
+
+export const neverSchema = patternSchema
+  .extend({ for: duration.prefault('1s').describe('How long to go on watching.') })
+  .check(oneOf(SUBJECTS, OWNERS));
+
+export const checkSchema = z
+  .strictObject({ actuator, value, pin, level, state })
+  .partial()
+  .check(oneOf(['actuator', 'pin', 'state'], { ...OWNERS, actuator: ['value'], pin: ['level'] }));
+
+/** The events that a step is about. */
+export type Pattern = z.output<typeof patternSchema>;
+export type Expectation = z.output<typeof expectSchema>;
+
+export function subjectOf(pattern: Pattern): Subject {
+  return SUBJECTS.find((subject) => pattern[subject] !== undefined) as Subject;
+}

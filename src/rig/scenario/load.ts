@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute, join, parse } from 'node:path';
+import { readSpeech } from '../../audio/wav.ts';
+import { messageOf } from '../../core/errors.ts';
+import { readDocument } from '../../profile/document.ts';
+import type { Problem } from '../../profile/problems.ts';
+import { loadProfile } from '../../profile/profile.ts';
+import type { Profile } from '../../profile/schema.ts';
+import type { Environment } from '../../profile/variables.ts';
+import { Names } from './names.ts';
+import { type Script, type Step, scenarioSchema, type Wires } from './schema.ts';
+
+/** A scenario that is known to fit its profile. The paths in its steps no longer depend on its folder. */
+export interface Scenario {
+  readonly name: string;
+  readonly file: string;
+  readonly profile: Profile;
+  readonly seed: number;
+  readonly agent?: Script;
+  readonly wires: Wires;
+  readonly steps: readonly (Step & { readonly line: number })[];
+}
+
+/** Throws `bad_file`, with the file and line of each fault. A `profile` that is given replaces the scenario's own. */
+export async function loadScenario(file: string, environment: Environment, given?: Profile): Promise<Scenario> {
+  const { value, lineOf, errorFor } = await readDocument(file, { schema: scenarioSchema }, environment);
+  const beside = (path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
+  const profileFile = value.profile && beside(value.profile);
+  if (!given && profileFile && !existsSync(profileFile)) {
+    throw errorFor([{ path: ['profile'], message: `there is no file ${profileFile}` }]);
+  }
+  const profile = given ?? (await loadProfile(profileFile, environment));
+
+  const names = new Names(profile);
+  const problems: Problem[] = [];
+  const note = (found: Iterable<Problem>, ...parent: PropertyKey[]): void => {
+    for (const { path, message } of found) problems.push({ path: [...parent, ...path], message });
+  };
+  note(names.problemsOfWires(value.wires), 'wires');
+  const moments = new Set<string>();
+  const steps = value.steps.map((step, index) => ({
+    ...(step.kind === 'wav' ? { ...step, value: beside(step.value) } : step),
+    line: lineOf(['steps', index]),
+  }));
+  for (const [index, step] of steps.entries()) {
+    note(names.problemsOf(step, moments), 'steps', index);
+    if (step.kind === 'wav') note(await problemsOfWav(step.value), 'steps', index);
+    if (step.as !== undefined) moments.add(step.as);
+  }
+  if (problems.length > 0) throw errorFor(problems);
+  const { name = parse(file).name, seed, agent, wires } = value;
+  return { name, file, profile, seed, agent, wires, steps };
+}
+
+async function problemsOfWav(file: string): Promise<Problem[]> {
+  try {
+    return (await readSpeech(file)).length > 0 ? [] : [{ path: ['wav'], message: `${file} holds no audio` }];
+  } catch (error) {
+    return [{ path: ['wav'], message: messageOf(error) }];
+  }
+}

@@ -1,0 +1,99 @@
+import { toolsOf } from '../../bridge/tools.ts';
+import { messageOf } from '../../core/errors.ts';
+import { type ActuatorValue, STATUS_LED } from '../../core/events.ts';
+import { suggest } from '../../core/suggest.ts';
+import type { Output } from '../../hardware/actuator.ts';
+import { type Range, rangeOf, readSetting } from '../../profile/actuator-values.ts';
+import { actuatorsOf } from '../../profile/hardware-schema.ts';
+import type { Path, Problem } from '../../profile/problems.ts';
+import type { Profile } from '../../profile/schema.ts';
+import { readSwitch } from '../../protocol/values.ts';
+import type { Expectation, Pattern } from './expectation-schema.ts';
+import type { Step, Wires } from './schema.ts';
+
+/** Bailian's commands are understood without being announced. */
+const UNANNOUNCED = /^(un)?mute$|_(volume|brightness)(_default)?$/;
+
+function* known(path: Path, what: string, name: string, names: readonly string[]): Generator<Problem> {
+  if (!names.includes(name)) yield { path, message: `no ${what} is named "${name}"; ${suggest(name, names)}` };
+}
+
+/** What a device has for steps to name. A step about something that is not there could never fail, or never pass. */
+export class Names {
+  readonly #profile: Profile;
+  readonly #ranges: Map<string, Range | undefined>;
+  readonly #lines: Map<string, number>;
+  readonly #commands: string[];
+
+  constructor(profile: Profile, actuators: readonly Output[] = [], commands: readonly { name: string }[] = []) {
+    const specs = actuatorsOf(profile);
+    this.#profile = profile;
+    this.#ranges = new Map(specs.map(([name, spec]) => [name, rangeOf(spec)]));
+    for (const { name, range } of actuators) this.#ranges.set(name, range);
+    this.#lines = new Map(specs.flatMap(([name, spec]) => ('line' in spec ? [[name, spec.line]] : [])));
+    if (profile.statusLed) this.#lines.set(STATUS_LED, profile.statusLed.line);
+    this.#commands = [...toolsOf(profile, actuators), ...commands].map(({ name }) => name);
+  }
+
+  lineOf(pin: string | number): number | undefined {
+    return typeof pin === 'number' ? pin : this.#lines.get(pin);
+  }
+
+  /** Throws if the actuator can never have that value. */
+  valueOf(actuator: string, written: unknown): ActuatorValue {
+    const range = this.#ranges.get(actuator);
+    const setting = readSetting(actuator, range, written);
+    if (range && setting === false) return range.min;
+    if (setting === 'toggle') throw new Error('toggle is not a value');
+    return setting;
+  }
+
+  /** Paths start inside the step. `moments` holds the names that earlier steps gave with `as`. */
+  *problemsOf(step: Step, moments: { has(name: string): boolean; keys(): Iterable<string> }): Generator<Problem> {
+    const { inputs } = this.#profile;
+    if (step.from !== undefined && !moments.has(step.from)) {
+      yield* known(['from'], 'earlier step', step.from, [...moments.keys()]);
+    }
+    if (step.kind === 'press') {
+      const buttons = Object.keys(inputs).filter((name) => inputs[name]?.type === 'button');
+      yield* known(['press'], 'button', step.value, buttons);
+    } else if (step.kind === 'set') {
+      yield* known(['set', 'input'], 'input', step.value.input, Object.keys(inputs));
+      if (readSwitch(step.value.value) === undefined) yield { path: ['set', 'value'], message: 'must be on or off' };
+    } else if (step.kind === 'expect' || step.kind === 'never' || step.kind === 'check') {
+      yield* this.#inPattern(step.kind, step.value);
+    }
+  }
+
+  *problemsOfWires(wires: Wires): Generator<Problem> {
+    const { inputs } = this.#profile;
+    const taken = new Set([...this.#lines.values(), ...Object.values(inputs).map(({ line }) => line)]);
+    for (const [name, line] of Object.entries(wires)) {
+      yield* known([name], 'output line or input', name, [...this.#lines.keys(), ...Object.keys(inputs)]);
+      if (taken.has(line)) yield { path: [name], message: `line ${line} is in use; a wire needs a spare line` };
+      taken.add(line);
+    }
+  }
+
+  *#inPattern(kind: string, pattern: Pattern & Pick<Expectation, 'pulse'>): Generator<Problem> {
+    const { actuator, value, pin, level, command, ok, pulse } = pattern;
+    if (pulse !== undefined && value === undefined && level === undefined) {
+      yield { path: [kind, 'pulse'], message: `needs ${actuator ? 'a value' : 'a level'} beside it` };
+    }
+    if (command !== undefined && ok !== false && command !== 'any' && !UNANNOUNCED.test(command)) {
+      yield* known([kind, 'command'], 'command', command, this.#commands);
+    }
+    if (typeof pin === 'string') yield* known([kind, 'pin'], 'output line', pin, [...this.#lines.keys()]);
+    if (typeof pin === 'number' && ![...this.#lines.values()].includes(pin)) {
+      const lines = [...this.#lines.values()].join(', ') || 'none';
+      yield { path: [kind, 'pin'], message: `line ${pin} is not an output of the profile, which has: ${lines}` };
+    }
+    if (actuator === undefined) return;
+    yield* known([kind, 'actuator'], 'actuator', actuator, [...this.#ranges.keys()]);
+    try {
+      if (value !== undefined && this.#ranges.has(actuator)) this.valueOf(actuator, value);
+    } catch (error) {
+      yield { path: [kind, 'value'], message: messageOf(error) };
+    }
+  }
+}

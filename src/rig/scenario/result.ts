@@ -1,0 +1,65 @@
+import type { Audio } from '../../audio/pcm.ts';
+import type { VoxpinEvent } from '../../core/events.ts';
+
+/** `failed`: the device did not do what was expected. `error`: the step or the scenario could not be carried out. */
+export type Outcome = 'passed' | 'failed' | 'error';
+
+export interface Failure {
+  /** What the step wanted, such as "light on within 3 s". */
+  readonly expected: string;
+  /** What happened instead. It may quote an agent, so it is text and never markup. */
+  readonly actual: string;
+  /** The events around the failure, oldest first. */
+  readonly events: readonly VoxpinEvent[];
+}
+
+export interface StepResult {
+  readonly line: number;
+  /** The step in a few words, such as `say "turn on the light"`. */
+  readonly title: string;
+  /** Steps after one that did not pass are skipped, and start and end where that one ended. */
+  readonly outcome: Outcome | 'skipped';
+  readonly startedAt: number;
+  readonly endedAt: number;
+  readonly failure?: Failure;
+}
+
+/** One message of the voice protocol. `up` is from the device. */
+export interface TimedMessage {
+  readonly at: number;
+  readonly way: 'up' | 'down';
+  readonly topic: string;
+  readonly payload: string;
+}
+
+/** An unbroken stretch of sound that began at `at`. */
+export interface TimedAudio extends Audio {
+  readonly at: number;
+}
+
+/** What is bulky, and so is kept only when asked for. Between the stretches of sound there was silence. */
+export interface Traffic {
+  readonly wire: readonly TimedMessage[];
+  readonly microphone: readonly TimedAudio[];
+  readonly speaker: readonly TimedAudio[];
+}
+
+/** One run of one scenario, as plain data. Every `at` is in milliseconds on the run's own clock, as in its events. */
+export interface ScenarioResult extends Traffic {
+  readonly name: string;
+  readonly file: string;
+  /** Counts the repeats from 1. */
+  readonly run: number;
+  readonly seed: number;
+  readonly outcome: Outcome;
+  /** Why it did not pass, and where: the failing step's line, or 1 if it could not start. */
+  readonly failure?: Failure & { readonly line: number };
+  /** No event, message or sound is earlier. */
+  readonly startedAt: number;
+  /** On the run's clock, which counts the waits that it skipped. */
+  readonly durationMs: number;
+  /** The real time that the run took. */
+  readonly wallMs: number;
+  readonly steps: readonly StepResult[];
+  readonly events: readonly VoxpinEvent[];
+}

@@ -1,0 +1,127 @@
+import * as z from 'zod';
+import { scalar } from '../../profile/hardware-schema.ts';
+import { checkSchema, expectSchema, neverSchema, oneOf } from './expectation-schema.ts';
+import { decibels, duration, share, shorthand, textMatch, words } from './values.ts';
+
+const command = shorthand(
+  words,
+  'name',
+  z.strictObject({
+    name: words.describe("The command's name."),
+    params: z.record(z.string(), z.unknown()).default({}).describe('Its parameters.'),
+    commandRequestId: words.optional().describe('A command with the same id runs only once.'),
+  }),
+);
+
+const faultKinds = {
+  link: z.enum(['drop', 'black-hole']).describe("Cuts the device's connection, or lets nothing through it."),
+  broker: z.literal('restart').describe('Stops the broker and starts it again.'),
+  delay: duration.describe('Holds each message back this long.'),
+  jitter: duration.describe('Holds each message back up to this much longer. Their order is kept.'),
+  duplicate: share.describe('The share of messages that come twice.'),
+  lose: share.describe('The share of messages that never come.'),
+  agent: z.literal('dead').describe('The agent is told nothing and says nothing.'),
+  agentDelay: duration.describe('Everything reaches the agent this much later.'),
+  noise: decibels.describe('White noise in the microphone, at this signal-to-noise ratio.'),
+  echo: share.describe("The share of the speaker's sound that reaches the microphone."),
+};
+
+export type FaultKind = keyof typeof faultKinds;
+export const FAULT_KINDS = Object.keys(faultKinds) as FaultKind[];
+
+const faultSchema = z
+  .strictObject({
+    ...faultKinds,
+    way: z.enum(['up', 'down']).describe('Limits a fault of messages to those from the device, or those to it.'),
+    for: duration.describe('How long it lasts. The next step does not wait for that.'),
+  })
+  .partial()
+  .refine((fault) => FAULT_KINDS.some((kind) => kind in fault), {
+    error: `needs one of ${FAULT_KINDS.join(', ')}`,
+    when: ({ issues }) => issues.length === 0,
+  });
+
+const nothing = z.literal(true).nullable();
+
+const kinds = {
+  say: words.describe('Synthesises this text into the microphone.'),
+  wav: words.describe('Plays this file into the microphone.'),
+  type: words.describe('Sends this text.'),
+  press: words.describe('Presses this button and lets it go.'),
+  set: z
+    .strictObject({ input: words.describe('A button or a sensor.'), value: scalar.describe('on or off.') })
+    .describe('Sets an input and leaves it so.'),
+  command: command.describe('Sends the device a Command.'),
+  instruction: z.json().describe('Sends the device an Instruction with this data.'),
+  interrupt: nothing.describe('Stops the turn and its sound.'),
+  fault: faultSchema.describe('Makes something go wrong.'),
+  heal: nothing.describe('Ends every fault.'),
+  wait: duration.describe('Lets time pass.'),
+  expect: expectSchema.describe('Something must happen, in time.'),
+  never: neverSchema.describe('Something must not have happened since the last action began, nor for a while yet.'),
+  check: checkSchema.describe('Something must be so now.'),
+};
+
+export type StepKind = keyof typeof kinds;
+const STEP_KINDS = Object.keys(kinds) as StepKind[];
+
+const modifiers = z
+  .strictObject({
+    as: words.describe('Names the moment at which this step ends.'),
+    from: words.describe('Counts this wait, expect or never from a named moment.'),
+    bargeIn: z.boolean().describe('Speaks or types at once, without waiting for the device to finish its reply.'),
+  })
+  .partial();
+
+/** A parsed step. Durations are in milliseconds. */
+export type Step = z.output<typeof modifiers> &
+  { [K in StepKind]: { readonly kind: K; readonly value: z.output<(typeof kinds)[K]> } }[StepKind];
+
+export const stepSchema = z
+  .strictObject({ ...kinds, ...modifiers.shape })
+  .partial()
+  .check(oneOf(STEP_KINDS, { from: ['wait', 'expect', 'never'], bargeIn: ['say', 'wav', 'type'] }))
+  .transform(({ as, from, bargeIn, ...rest }) => {
+    const kind = STEP_KINDS.find((key) => rest[key] !== undefined) as StepKind;
+    return { kind, value: rest[kind], as, from, bargeIn } as Step;
+  });
+
+const answerSchema = z.strictObject({
+  when: textMatch.optional().describe('The questions that get this answer. Without it, the answer is given once.'),
+  delay: duration.optional().describe('How long the agent takes to begin.'),
+  commands: z.array(command).default([]).describe('Commands to run, in order.'),
+  instruction: z.json().optional().describe("An Instruction's data."),
+  reply: z.string().optional().describe('The text to show and speak.'),
+  fail: words.optional().describe('Ends the turn with this error message.'),
+});
+
+export const scriptSchema = z.strictObject({
+  protocol: z
+    .enum(['ws', 'joyinside', 'bailian', 'dolphinx'])
+    .default('ws')
+    .describe('The protocol between the platform and the agent.'),
+  answers: z.array(answerSchema).optional().describe('Set answers. Without them, the local agent answers.'),
+});
+
+export const wiresSchema = z.record(z.string(), z.int().min(0).max(65_535));
+
+export const scenarioSchema = z
+  .strictObject({
+    $schema: z.string().optional().describe('For editors.'),
+    name: words.optional().describe("What the scenario shows. The file's name by default."),
+    profile: words.optional().describe("The device's profile, relative to this file."),
+    seed: z.int().min(0).max(0xffff_ffff).default(1).describe('Makes the faults that draw lots repeatable.'),
+    agent: scriptSchema.optional().describe('A scripted agent.'),
+    wires: wiresSchema
+      .default({})
+      .describe('On a board: for an actuator or an input, the spare line that a jumper connects to its own.'),
+    steps: z.array(stepSchema).min(1, 'needs at least one step'),
+  })
+  .meta({ title: 'Voxpin scenario' });
+
+/** A scenario as it is written. */
+export type ScenarioInput = z.input<typeof scenarioSchema>;
+export type StepInput = z.input<typeof stepSchema>;
+export type Fault = z.output<typeof faultSchema>;
+export type Script = z.output<typeof scriptSchema>;
+export type Wires = Readonly<z.output<typeof wiresSchema>>;

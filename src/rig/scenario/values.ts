@@ -1,0 +1,67 @@
+import * as z from 'zod';
+
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, min: 60_000 };
+const MAX_DURATION_MS = 24 * 3_600_000;
+
+/** A number with its unit. A bare number is refused, since 3 may be meant as seconds or as milliseconds. */
+function measure(pattern: RegExp, example: string): z.ZodString {
+  return z.string().regex(pattern, `must be a number with its unit, such as ${example}`);
+}
+
+/** In milliseconds once parsed. */
+export const duration = measure(/^(\d+\.?\d*|\.\d+) ?(ms|s|m|min)$/, '300ms or 2s')
+  .transform((text) => Number.parseFloat(text) * (UNIT_MS[text.replace(/^[\d. ]+/, '')] as number))
+  .refine((spanMs) => spanMs <= MAX_DURATION_MS, 'must be at most a day');
+
+/** From 0 to 1 once parsed. */
+export const share = measure(/^\d+(\.\d+)? ?%$/, '10%')
+  .transform((text) => Number.parseFloat(text) / 100)
+  .refine((part) => part <= 1, 'must be at most 100%');
+
+export const decibels = measure(/^-?\d{1,2}(\.\d+)? ?d[Bb]$/, '20dB').transform(Number.parseFloat);
+
+export const words = z.string().trim().min(1, 'is empty');
+
+const pattern = z.string().check((context) => {
+  try {
+    new RegExp(context.value, 'iu');
+  } catch (error) {
+    context.issues.push({ code: 'custom', input: context.value, message: (error as SyntaxError).message });
+  }
+});
+
+const textRules = z.strictObject({
+  is: z.string().optional().describe('The whole text, exactly.'),
+  contains: z.string().optional().describe('A part of the text, in either case.'),
+  matches: pattern.optional().describe('A regular expression, in either case.'),
+});
+
+/**
+ * A set of keys, or one value that stands for its key `main`. Unlike a union, it keeps the errors of the keys.
+ * `short` gives the single value's type and JSON Schema.
+ */
+export function shorthand<S extends z.ZodType, L extends z.ZodType>(
+  short: S,
+  main: string,
+  long: L,
+): z.ZodType<z.output<L>, z.input<S> | z.input<L>> {
+  const expand = (value: unknown): unknown =>
+    typeof value === 'object' || value === undefined ? value : { [main]: String(value) };
+  const { $schema: _, ...alone } = z.toJSONSchema(short, { io: 'input' });
+  return z.preprocess(expand, long).meta({ shorthand: alone }) as never;
+}
+
+export const textMatch = shorthand(z.string(), 'is', textRules);
+export type TextMatch = z.output<typeof textMatch>;
+
+export function textFits({ is, contains, matches }: TextMatch, text: string): boolean {
+  return (
+    (is === undefined || text === is) &&
+    (contains === undefined || text.toLowerCase().includes(contains.toLowerCase())) &&
+    (matches === undefined || new RegExp(matches, 'iu').test(text))
+  );
+}
+
+export function describeDuration(spanMs: number): string {
+  return Math.abs(spanMs) < 1000 ? `${Number(spanMs.toFixed(1))} ms` : `${Number((spanMs / 1000).toFixed(3))} s`;
+}
