@@ -1,15 +1,16 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { packageFile } from '../../src/core/package-file.ts';
+import { findProgram } from '../../test/support/needs.ts';
 
 /** Paths on this machine, by their path in the guest. */
 type Contents = Record<string, string>;
 
 function withLibraries(programs: Contents): Contents {
   const libraries = Object.values(programs).flatMap(
-    (program) => execFileSync('ldd', [program], { encoding: 'utf8' }).match(/\/\S+(?= \(0x)/g) ?? [],
+    (program) => spawnSync('ldd', [program], { encoding: 'utf8' }).stdout.match(/\/\S+(?= \(0x)/g) ?? [],
   );
   return { ...programs, ...Object.fromEntries(libraries.map((path) => [path, path])) };
 }
@@ -27,13 +28,16 @@ function product(): Contents {
 }
 
 /** Packs Node, Mosquitto, the built product and the given check files into an archive in `work`, and returns its path. */
-export function buildInitramfs(work: string, kernel: string, checks: readonly string[], programs: Contents): string {
+export function buildInitramfs(work: string, kernel: string, checks: readonly string[]): string {
   const root = join(work, 'root');
   const contents: Contents = {
     '/init': packageFile('scripts/kernel/guest/init'),
     '/modules': join(kernel, 'modules'),
-    '/bin/busybox': programs.busybox as string,
-    ...withLibraries({ '/usr/bin/node': process.execPath, '/usr/bin/mosquitto': programs.mosquitto as string }),
+    ...withLibraries({
+      '/bin/busybox': findProgram('busybox'),
+      '/usr/bin/mosquitto': findProgram('mosquitto'),
+      '/usr/bin/node': process.execPath,
+    }),
     ...product(),
   };
   for (const [path, source] of Object.entries(contents)) {

@@ -65,8 +65,7 @@ const checks = chooseChecks(process.argv.slice(2));
 const kernel = prepareKernel(join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'voxpin'));
 const work = mkdtempSync(join(tmpdir(), 'voxpin-kernel-'));
 try {
-  const programs = { busybox: findProgram('busybox'), mosquitto: findProgram('mosquitto') };
-  const { passed, failed } = await runGuest(kernel, buildInitramfs(work, kernel, checks, programs));
+  const { passed, failed } = await runGuest(kernel, buildInitramfs(work, kernel, checks));
   console.log(`${passed} passed, ${failed} failed`);
   process.exitCode = failed > 0 ? 1 : 0;
 } finally {

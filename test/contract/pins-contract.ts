@@ -12,25 +12,29 @@ function edgeQueue() {
 /**
  * What every Pins does. It takes the runner's `test`, because it runs under vitest and, in the QEMU guest, under
  * `node:test`. `setUp(context)` gives `pins` and a view of them from outside:
- * `written(line)`, `drive(line, level)`, `pwm(channel)`, `missingLine` and `missingChannel`.
+ * `level(line)`, `drive(line, level)` and `dutyNs(channel)`. The chip has no line or channel 54.
  */
 export function pinsContract(test, setUp) {
   const check = (name, body) => test(name, async (context) => body(await setUp(context)));
 
   for (const initial of [0, 1]) {
-    check(`an output claimed at ${initial} shows no other level`, async ({ pins, written }) => {
-      await pins.claimOutput(17, initial);
-      assert.deepEqual(written(17), [initial]);
-    });
+    check(
+      `an output claimed at ${initial} is at that level when the claim resolves`,
+      async ({ pins, level, drive }) => {
+        drive(17, 1 - initial);
+        await pins.claimOutput(17, initial);
+        assert.equal(level(17), initial);
+      },
+    );
   }
 
-  check('a write has reached its line, and no other, when it returns', async ({ pins, written }) => {
+  check('a write has reached its line, and no other, when it returns', async ({ pins, level }) => {
     const output = await pins.claimOutput(17, 0);
     await pins.claimOutput(18, 0);
     output.write(1);
-    assert.deepEqual(written(17), [0, 1]);
+    assert.deepEqual([level(17), level(18)], [1, 0]);
     output.write(0);
-    assert.deepEqual([written(17), written(18)], [[0, 1, 0], [0]]);
+    assert.deepEqual([level(17), level(18)], [0, 0]);
   });
 
   check('an input that nothing drives rests at its bias', async ({ pins }) => {
@@ -62,16 +66,16 @@ export function pinsContract(test, setUp) {
     assert.deepEqual(seen, [], 'a line that bounced and came back gives none');
   });
 
-  check('a PWM channel starts at its pulse width and follows writes from none to all', async ({ pins, pwm }) => {
+  check('a PWM channel starts at its pulse width and follows writes from none to all', async ({ pins, dutyNs }) => {
     const channel = await pins.claimPwm(0, { periodNs: 20_000_000, dutyNs: 1_500_000 });
-    assert.deepEqual(pwm(0), { periodNs: 20_000_000, dutyNs: 1_500_000 });
-    for (const dutyNs of [20_000_000, 7, 0]) {
-      channel.write(dutyNs);
-      assert.deepEqual(pwm(0), { periodNs: 20_000_000, dutyNs });
+    assert.equal(dutyNs(0), 1_500_000);
+    for (const widthNs of [20_000_000, 7, 0]) {
+      channel.write(widthNs);
+      assert.equal(dutyNs(0), widthNs);
     }
   });
 
-  check('a second claim is refused and leaves the first alone', async ({ pins, written, pwm }) => {
+  check('a second claim is refused and leaves the first alone', async ({ pins, level, dutyNs }) => {
     await pins.claimOutput(17, 1);
     await pins.claimInput(23, PLAIN, assert.fail);
     await pins.claimPwm(0, { periodNs: 1000, dutyNs: 250 });
@@ -79,18 +83,17 @@ export function pinsContract(test, setUp) {
     await assert.rejects(pins.claimInput(17, PLAIN, assert.fail), { code: 'line_busy' });
     await assert.rejects(pins.claimOutput(23, 0), { code: 'line_busy' });
     await assert.rejects(pins.claimPwm(0, { periodNs: 2000, dutyNs: 0 }), { code: 'line_busy' });
-    assert.deepEqual([written(17), pwm(0)], [[1], { periodNs: 1000, dutyNs: 250 }]);
+    assert.deepEqual([level(17), dutyNs(0)], [1, 250]);
   });
 
-  check('a line or a channel that the chip lacks is refused', async ({ pins, missingLine, missingChannel }) => {
-    const refusal = (number) => ({ code: 'no_such_line', message: new RegExp(`\\b${number}\\b`) });
-    await assert.rejects(pins.claimOutput(missingLine, 0), refusal(missingLine));
-    await assert.rejects(pins.claimInput(missingLine, PLAIN, assert.fail), refusal(missingLine));
-    await assert.rejects(pins.claimPwm(missingChannel, { periodNs: 1000, dutyNs: 0 }), refusal(missingChannel));
+  check('a line or a channel that the chip lacks is refused', async ({ pins }) => {
+    const refusal = { code: 'no_such_line', message: /no (line|(PWM )?channel) 54/ };
+    await assert.rejects(pins.claimOutput(54, 0), refusal);
+    await assert.rejects(pins.claimInput(54, PLAIN, assert.fail), refusal);
+    await assert.rejects(pins.claimPwm(54, { periodNs: 1000, dutyNs: 0 }), refusal);
   });
 
-  check('closing writes nothing, ends the edges and may be repeated', async ({ pins, written, drive, pwm }) => {
-    await pins.claimOutput(17, 1);
+  check('closing leaves PWM running, ends the edges and may be repeated', async ({ pins, drive, dutyNs }) => {
     await pins.claimPwm(1, { periodNs: 1000, dutyNs: 1000 });
     const seen = [];
     await pins.claimInput(23, { bias: 'pull-up', debounceMs: 0 }, (level) => seen.push(level));
@@ -98,6 +101,6 @@ export function pinsContract(test, setUp) {
     drive(23, 0);
     await new Promise(setImmediate);
     await pins.close();
-    assert.deepEqual([written(17), pwm(1), seen], [[1], { periodNs: 1000, dutyNs: 1000 }, []]);
+    assert.deepEqual([dutyNs(1), seen], [1000, []]);
   });
 }

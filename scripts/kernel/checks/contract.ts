@@ -9,10 +9,8 @@ pinsContract(check, async (test) => {
   test.after(() => pins.close());
   return {
     pins,
-    written: (line) => chip.written(line),
+    level: (line) => chip.level(line),
     drive: (line, level) => chip.drive(line, level),
-    pwm: pwmOutput,
-    missingLine: 54,
-    missingChannel: 4,
+    dutyNs: (channel) => pwmOutput(channel)?.dutyNs,
   };
 });

@@ -67,12 +67,25 @@ export class SimulatedChip {
   }
 }
 
-/** Adds a chip and empties the trace. When the test ends, the chip, its wires and the PWM exports go. */
-export function addChip(test: TestContext, label = 'pinctrl-rp1', lineCount = 54): SimulatedChip {
+/**
+ * Adds a chip and empties the trace. `held` names the kernel's own users of lines.
+ * When the test ends, the chip, its wires and the PWM exports go.
+ */
+export function addChip(
+  test: TestContext,
+  label = 'pinctrl-rp1',
+  lineCount = 54,
+  held: Record<number, string> = {},
+): SimulatedChip {
   const config = `${CONFIG}/chip${readdirSync(CONFIG).length}`;
   mkdirSync(`${config}/bank`, { recursive: true });
   writeFileSync(`${config}/bank/label`, label);
   writeFileSync(`${config}/bank/num_lines`, String(lineCount));
+  for (const [line, holder] of Object.entries(held)) {
+    mkdirSync(`${config}/bank/line${line}/hog`, { recursive: true });
+    writeFileSync(`${config}/bank/line${line}/hog/name`, holder);
+    writeFileSync(`${config}/bank/line${line}/hog/direction`, 'input');
+  }
   writeFileSync(`${config}/live`, '1');
   for (const event of ['gpio/gpio_value', 'pwm/pwm_apply']) writeFileSync(`${TRACING}/events/${event}/enable`, '1');
   writeFileSync(`${TRACING}/trace`, '');
@@ -83,8 +96,8 @@ export function addChip(test: TestContext, label = 'pinctrl-rp1', lineCount = 54
     test.after(() => {
       chip.wire();
       chip.unplug();
-      rmdirSync(`${config}/bank`);
-      rmdirSync(config);
+      const lines = Object.keys(held).flatMap((line) => [`bank/line${line}/hog`, `bank/line${line}`]);
+      for (const folder of [...lines, 'bank', '']) rmdirSync(`${config}/${folder}`);
       resetPwm();
     }),
   );

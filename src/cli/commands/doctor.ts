@@ -1,3 +1,80 @@
 import type { Command } from 'commander';
+import { systemClock } from '../../core/clock.ts';
+import { asVoxpinError } from '../../core/errors.ts';
+import type { Profile } from '../../profile/schema.ts';
+import { integer } from '../arguments.ts';
+import { type DeviceOptions, profileFrom } from '../device-options.ts';
+import { checkBroker } from '../doctor/broker.ts';
+import type { Finding } from '../doctor/findings.ts';
+import { checkPins, listChips } from '../doctor/pins.ts';
+import { checkMicrophone, checkSpeaker, listSound } from '../doctor/sound.ts';
+import { aborted, stopSignal } from '../signals.ts';
+import { printable } from '../terminal.ts';
 
-export function define(_command: Command): void {}
+interface Options extends Omit<DeviceOptions, 'broker'> {
+  readonly broker?: string | false;
+  readonly recordMs: number;
+}
+
+export function define(command: Command): void {
+  command
+    .option('--profile <file>', 'the device profile to check (default: a mock light, fan and dimmer)')
+    .option('--broker <url>', "the MQTT broker (default: the profile's)")
+    .option('--no-broker', 'do not connect to the broker')
+    .option('--mic <device>', 'default, a sound device, a .wav path or none')
+    .option('--speaker <device>', 'default, a sound device, a .wav path or none')
+    .option('--record-ms <ms>', 'how long to listen to the microphone', integer(100, 30_000), 2000)
+    .option('--json', 'print findings as JSON Lines')
+    .action(async (options: Options) => {
+      // Ending through the command, and not by the signal itself, lets a recorder be stopped on exit.
+      process.exitCode = await Promise.race([diagnose(options), aborted(stopSignal()).then(() => 1)]);
+    });
+}
+
+/** Prints each finding as it is made, and gives the exit code. */
+async function diagnose(options: Options): Promise<number> {
+  const faults: Finding[] = [];
+  let warnings = 0;
+  for await (const finding of examine(options)) {
+    const { area, status } = finding;
+    const message = printable(finding.message);
+    if (status === 'fault') faults.push(finding);
+    if (status === 'warning') warnings++;
+    const line = options.json
+      ? JSON.stringify({ type: 'finding', at: Math.round(systemClock.now()), ...finding, message })
+      : `${(status === 'fault' ? 'FAULT' : status).padEnd(8)} ${area.padEnd(11)} ${message}`;
+    process.stdout.write(`${line}\n`);
+  }
+  if (!options.json) process.stdout.write(`\n${counted(faults.length, 'fault')}, ${counted(warnings, 'warning')}\n`);
+  if (faults.some(({ code }) => code === 'bad_file')) return 2;
+  return faults.length > 0 ? 1 : 0;
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+async function* examine(options: Options): AsyncGenerator<Finding> {
+  let profile: Profile | undefined;
+  try {
+    profile = await profileFrom({ ...options, broker: options.broker || undefined });
+    const message = `${options.profile ?? 'the default profile'} is valid, for the client id ${profile.clientId}`;
+    yield { area: 'profile', status: 'ok', message };
+  } catch (error) {
+    const { code, message } = asVoxpinError(error);
+    if (code !== 'bad_file') throw error;
+    for (const line of message.split('\n')) yield { area: 'profile', status: 'fault', code, message: line };
+  }
+  yield* listSound();
+  yield* listChips();
+  if (!profile) return;
+
+  const { mic = 'default', speaker = 'default', gain, speakerRate } = profile.audio;
+  yield* await checkPins(profile);
+  yield await checkSpeaker(speaker, speakerRate, systemClock);
+  if (mic !== 'none' && process.stderr.isTTY) process.stderr.write('Say something…\n');
+  yield await checkMicrophone(mic, { gain, spanMs: options.recordMs, clock: systemClock });
+  yield options.broker === false
+    ? { area: 'broker', status: 'skipped', message: '--no-broker was given' }
+    : await checkBroker(profile, systemClock);
+}

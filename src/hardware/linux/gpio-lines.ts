@@ -1,4 +1,5 @@
 import { readSync } from 'node:fs';
+import type { Cancel } from '../../core/clock.ts';
 import { messageOf, VoxpinError } from '../../core/errors.ts';
 import type { InputLine, InputOptions, Level, OutputLine } from '../pins.ts';
 import { askChip, consumerOf, type GpioChip, lineBusy, requireLine } from './gpio-chips.ts';
@@ -19,6 +20,7 @@ export class GpioLines {
   readonly #libc: Libc;
   readonly #chip: GpioChip;
   readonly #held: Descriptor[] = [];
+  readonly #watches: Cancel[] = [];
 
   constructor(libc: Libc, chip: GpioChip) {
     this.#libc = libc;
@@ -43,7 +45,7 @@ export class GpioLines {
     const events = Buffer.alloc(EDGE_QUEUE_BYTES);
     let last = read();
     // If the chip goes away this throws on the event loop: a device whose buttons are dead must not run on unaware.
-    file.watch(() => {
+    const unwatch = this.#libc.watch(file.fd, () => {
       const length = this.#use(line, file, (fd) => readSync(fd, events));
       for (const level of parseEdges(events.subarray(0, length))) {
         // The kernel names an edge by reading the line afterwards, so a very short pulse repeats a level.
@@ -52,10 +54,12 @@ export class GpioLines {
         onEdge(level);
       }
     });
+    this.#watches.push(unwatch);
     return { read };
   }
 
   close(): void {
+    for (const unwatch of this.#watches.splice(0)) unwatch();
     for (const file of this.#held.splice(0)) file.close();
   }
 

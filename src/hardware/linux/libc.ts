@@ -1,6 +1,6 @@
 import { closeSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
-import koffi from 'koffi';
+import type { Cancel } from '../../core/clock.ts';
 import { VoxpinError } from '../../core/errors.ts';
 
 const LOCK_EX = 2;
@@ -12,25 +12,42 @@ export interface Libc {
   ioctl(fd: number, request: number, argument: Buffer): void;
   /** Takes an advisory lock, which lasts until `fd` closes or the process dies. EAGAIN if another holds it. */
   lock(fd: number): void;
+  /** Calls `onReadable` from the event loop while `fd` has data or an error. Cancel it before closing `fd`. */
+  watch(fd: number, onReadable: () => void): Cancel;
 }
 
-export function loadLibc(): Libc {
+export async function loadLibc(): Promise<Libc> {
   if (process.platform !== 'linux') {
     throw new VoxpinError('no_such_chip', 'GPIO lines need Linux. On this system, set `gpio: mock` in the profile.');
   }
+  const { default: koffi } = await import('koffi').catch((cause: unknown) => {
+    const remedy = 'Install Voxpin on this machine again, without --omit=optional.';
+    throw new VoxpinError('gpio_failed', `GPIO lines need koffi's binary for ${process.arch}. ${remedy}`, { cause });
+  });
   const library = koffi.load('libc.so.6');
   const ioctl = library.func('int ioctl(int fd, unsigned long request, void *argument)');
   const flock = library.func('int flock(int fd, int operation)');
+  const check = (result: number): void => {
+    if (result >= 0) return;
+    const code = getSystemErrorName(-koffi.errno());
+    throw Object.assign(new Error(code), { code });
+  };
   return {
     ioctl: (fd, request, argument) => check(ioctl(fd, request, argument)),
     lock: (fd) => check(flock(fd, LOCK_EX | LOCK_NB)),
+    watch(fd, onReadable) {
+      let pending: NodeJS.Immediate | undefined;
+      // koffi calls back outside Node's callback scope, where promises would not settle and a throw would be lost.
+      const poll = koffi.node.poll(fd, { readable: true }, () => {
+        clearImmediate(pending);
+        pending = setImmediate(onReadable);
+      });
+      return () => {
+        clearImmediate(pending);
+        poll.close();
+      };
+    },
   };
-}
-
-function check(result: number): void {
-  if (result >= 0) return;
-  const code = getSystemErrorName(-koffi.errno());
-  throw Object.assign(new Error(code), { code });
 }
 
 export function errnoOf(error: unknown): string | undefined {
@@ -45,7 +62,6 @@ export function isDenied(error: unknown): boolean {
 export class Descriptor {
   readonly #name: string;
   #fd: number | undefined;
-  #unwatch: (() => void) | undefined;
 
   constructor(fd: number, name: string) {
     this.#fd = fd;
@@ -57,22 +73,8 @@ export class Descriptor {
     return this.#fd;
   }
 
-  /** Makes the file non-blocking, and calls `onReadable` from the event loop while it has data or an error. */
-  watch(onReadable: () => void): void {
-    let pending: NodeJS.Immediate | undefined;
-    // koffi calls back outside Node's callback scope, where promises would not settle and a throw would be lost.
-    const poll = koffi.node.poll(this.fd, { readable: true }, () => {
-      pending = setImmediate(onReadable);
-    });
-    this.#unwatch = (): void => {
-      clearImmediate(pending);
-      poll.close();
-    };
-  }
-
   close(): void {
     if (this.#fd === undefined) return;
-    this.#unwatch?.();
     closeSync(this.#fd);
     this.#fd = undefined;
   }

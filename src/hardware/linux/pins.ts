@@ -15,7 +15,7 @@ export interface LinuxPinsOptions {
 
 /** The kernel's GPIO character device and its PWM class. Rejects, with a remedy, if the GPIO chip cannot be used. */
 export async function openLinuxPins({ chip, pwmChip }: LinuxPinsOptions): Promise<Pins> {
-  const libc = loadLibc();
+  const libc = await loadLibc();
   const lines = new GpioLines(libc, findGpioChip(libc, chip));
   const channels: SysfsPwmChannel[] = [];
   let closed = false;
