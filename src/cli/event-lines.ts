@@ -1,56 +1,7 @@
+import { describeEvent } from '../core/describe-event.ts';
 import type { Emitter } from '../core/emitter.ts';
-import { STATUS_LED, type VoxpinEvent } from '../core/events.ts';
+import type { VoxpinEvent } from '../core/events.ts';
 import { printable } from './terminal.ts';
-
-/** An event in a few words, or undefined for one that people need not see. The text is not yet printable. */
-export function describeEvent(event: VoxpinEvent): string | undefined {
-  switch (event.type) {
-    case 'listening':
-      return `${event.service} on ${event.url}`;
-    case 'link':
-      return event.up ? `connected to ${event.url} with MQTT ${event.mqttVersion}` : `lost ${event.url}`;
-    case 'session':
-      return `${event.clientId} ${event.open ? 'joined' : 'left'} ${event.agentId}`;
-    case 'state':
-      return event.state;
-    case 'wake':
-      return 'heard the wake phrase';
-    case 'mute':
-      return event.muted ? 'microphone off' : 'microphone on';
-    case 'utterance':
-      return `sent ${Math.round(event.durationMs)} ms of speech in ${event.frames} voiceTalk frames`;
-    case 'typed':
-    case 'heard':
-    case 'reply':
-      return `"${event.text}"`;
-    case 'instruction':
-      return JSON.stringify(event.data);
-    case 'command': {
-      const params = Object.entries(event.params).map(([name, value]) => ` ${name}=${JSON.stringify(value)}`);
-      return `${event.name}${params.join('')}: ${event.ok ? 'ok' : event.error}${event.repeated ? ' (a repeat, not run again)' : ''}`;
-    }
-    case 'actuator':
-    case 'input':
-      return `${event.name} is ${describeValue(event.value)}`;
-    case 'pin':
-      return event.name === STATUS_LED ? undefined : `line ${event.line} ${event.level === 1 ? 'high' : 'low'}`;
-    case 'pwm':
-      return `channel ${event.channel} high for ${event.dutyNs} of ${event.periodNs} ns`;
-    case 'playback':
-      return `played ${Math.round(event.playedMs)} ms${event.interrupted ? ', interrupted' : ''}${event.underruns > 0 ? `, ${event.underruns} underruns` : ''}`;
-    case 'notice':
-    case 'error':
-      return event.message;
-    case 'delta':
-    case 'turn':
-      return undefined;
-  }
-}
-
-export function describeValue(value: boolean | number): string {
-  if (typeof value === 'number') return String(value);
-  return value ? 'on' : 'off';
-}
 
 /** Formats events as aligned lines, timed in seconds from the first. */
 export function lineFormatter(): (event: VoxpinEvent) => string | undefined {

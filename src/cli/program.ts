@@ -21,6 +21,7 @@ const COMMANDS: Readonly<Record<string, Entry>> = {
   fleet: { summary: 'run many devices and report their figures', load: () => import('./commands/fleet.ts') },
   bundle: { summary: 'build an archive for a board', load: () => import('./commands/bundle.ts') },
   deploy: { summary: 'install on a board or a card', load: () => import('./commands/deploy.ts') },
+  service: { summary: 'manage the service, on the board itself', load: () => import('./commands/service.ts') },
 };
 
 export async function runProgram(args: readonly string[]): Promise<void> {

@@ -16,7 +16,7 @@ export function suggest(unknown: string, known: readonly string[]): string {
   const [closest] = known
     .filter((name) => Math.abs(name.length - unknown.length) <= 2)
     .map((name) => ({ name, distance: editDistance(unknown.toLowerCase(), name.toLowerCase()) }))
-    .filter(({ name, distance }) => distance <= Math.min(2, name.length / 2))
+    .filter(({ name, distance }) => distance <= Math.min(2, name.length - 1))
     .sort((a, b) => a.distance - b.distance);
   if (closest) return `did you mean "${closest.name}"?`;
   if (known.length === 0) return 'there are none';

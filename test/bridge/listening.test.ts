@@ -1,0 +1,161 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { amplify, concat, toSamples } from '../../src/audio/pcm.ts';
+import { resample } from '../../src/audio/resample.ts';
+import { systemClock } from '../../src/core/clock.ts';
+import { openEngines } from '../../src/speech/select.ts';
+import { ramp, sameSamples, virtualDevice } from '../support/virtual-device.ts';
+
+const engines = await openEngines(undefined, systemClock);
+const say = async (text) => resample(await engines.synthesiser.synthesise(text, new AbortController().signal), 16_000);
+const request = await say('turn on the light');
+const phrase = await say('hey computer');
+afterAll(() => engines.close());
+
+const sentSpeech = (rig) => concat(rig.sent('voiceTalk').map(({ audioBase64 }) => toSamples(Buffer.from(audioBase64, 'base64'))));
+const turnsOf = (rig) => new Set(rig.sent('voiceTalk').map(({ taskId }) => taskId)).size;
+
+/** Whether `part` is in `whole`, sample for sample. */
+function contains(whole, part) {
+  return Buffer.from(whole.buffer).includes(Buffer.from(part.slice().buffer));
+}
+
+async function hear(rig, samples, thenMs = 1000) {
+  rig.microphone.speak(samples);
+  await rig.clock.advance(samples.length / 16 + thenMs);
+}
+
+async function settled(audio, parts) {
+  const rig = await virtualDevice({ audio }, parts);
+  await rig.clock.advance(1000);
+  return rig;
+}
+
+test('D4: with the button, speech that starts at the press arrives whole, and nothing from before it', async () => {
+  const rig = await settled({ listen: 'vad' });
+  rig.device.press();
+  await hear(rig, request, 0);
+  await rig.clock.advance(20);
+  rig.device.release();
+  expect(sameSamples(sentSpeech(rig).subarray(0, request.length), request)).toBe(true);
+});
+
+test('D4: in vad, the first word arrives whole and silence ends the utterance', async () => {
+  const rig = await settled({ listen: 'vad' });
+  expect(rig.sent('voiceTalk')).toEqual([]);
+  await hear(rig, request);
+  expect(contains(sentSpeech(rig), request)).toBe(true);
+  expect(rig.sent('voiceTalk').at(-1).final).toBe(true);
+  expect(rig.states()).toEqual(['offline', 'idle', 'listening', 'thinking']);
+});
+
+test('gain multiplies what is sent', async () => {
+  const rig = await settled({ listen: 'vad', gain: 4 });
+  const quiet = amplify(request, 0.1);
+  await hear(rig, quiet);
+  expect(contains(sentSpeech(rig), amplify(quiet, 4))).toBe(true);
+});
+
+test.for(['vad', 'open'])('muted in %s, nothing leaves, not even for the button', async (listen) => {
+  const rig = await virtualDevice({ audio: { listen } });
+  rig.device.mute(true);
+  rig.device.press();
+  await hear(rig, request);
+  expect(rig.sent('voiceTalk')).toEqual([]);
+  rig.device.mute(false);
+  await hear(rig, request);
+  expect(contains(sentSpeech(rig), request)).toBe(true);
+});
+
+test('muting in mid-utterance cancels it', async () => {
+  const rig = await settled({ listen: 'vad' });
+  await hear(rig, request, -300);
+  rig.device.mute(true);
+  expect(rig.sent('cancelTask')).toEqual([{ taskId: rig.sent('voiceTalk')[0].taskId }]);
+  expect(rig.device.state).toBe('idle');
+});
+
+test.for([0, 900, 3000])('A3: with the speaker heard by the microphone, a reply %i ms late starts no turn', async (lateMs) => {
+  const rig = await settled({ listen: 'vad' }, { vendor: true });
+  await hear(rig, request);
+  const { taskId } = rig.sent('voiceTalk')[0];
+  rig.down('textTalkFinished', { taskId });
+  await rig.clock.advance(lateMs);
+  rig.voice(taskId, request);
+  await rig.clock.advance(150);
+  await hear(rig, request, 5000);
+  expect(turnsOf(rig)).toBe(1);
+  expect(rig.events.of('playback')).toMatchObject([{ interrupted: false }]);
+});
+
+test('where the input is echo-cancelled, speech interrupts', async () => {
+  const rig = await settled({ listen: 'vad', echoCancelled: true });
+  rig.voice('story', ramp(160_000), { seq: 0, final: true });
+  await hear(rig, request);
+  expect(rig.events.of('playback')).toMatchObject([{ taskId: 'story', interrupted: true }]);
+  expect(contains(sentSpeech(rig), request)).toBe(true);
+});
+
+test('open listening streams unmarked frames, pauses for the speaker, and takes a new task after each answer', async () => {
+  const rig = await settled({ listen: 'open' });
+  expect(rig.states()).toEqual(['offline', 'idle', 'listening']);
+  const frames = rig.sent('voiceTalk');
+  const { taskId } = frames[0];
+  expect(frames).toHaveLength(5);
+  expect(frames.some((frame) => 'seq' in frame)).toBe(false);
+  rig.voice(taskId, ramp(16_000), { seq: 0, final: true });
+  rig.down('textTalkFinished', { taskId, final: true });
+  await rig.clock.advance(1200);
+  expect(rig.sent('voiceTalk')).toHaveLength(5);
+  await rig.clock.advance(1000);
+  expect(turnsOf(rig)).toBe(2);
+});
+
+describe('wake', () => {
+  let wakeSpotter = {};
+  beforeAll(async () => {
+    const { createWakeSpotter } = await import('../../src/speech/offline/wake.ts');
+    const real = await createWakeSpotter('hey computer');
+    wakeSpotter = { find: (samples) => (wakeSpotter.last = real.find(samples)) };
+    return () => real.close();
+  });
+
+  async function waiting(audio) {
+    const rig = await settled({ listen: 'wake', wakePhrase: 'hey computer', ...audio }, { wakeSpotter });
+    const utter = async (samples) => {
+      await hear(rig, samples, 800);
+      await wakeSpotter.last;
+      await rig.clock.advance(500);
+    };
+    return { rig, utter };
+  }
+
+  test('nothing leaves the device before the phrase; a cue answers it; the next utterance alone is sent', async () => {
+    const { rig, utter } = await waiting();
+    await utter(request);
+    await utter(phrase);
+    expect(rig.link.sent.map(({ method }) => method)).toEqual(['initializeSession']);
+    expect([rig.device.state, rig.played().length]).toEqual(['listening', 1280]);
+    await utter(request);
+    expect(contains(sentSpeech(rig), request)).toBe(true);
+    rig.down('textTalkFinished', { final: true });
+    await utter(request);
+    expect(turnsOf(rig)).toBe(1);
+  });
+
+  test('a request in the same breath is sent without the phrase, and without a cue', async () => {
+    const { rig, utter } = await waiting();
+    await utter(concat([phrase, request]));
+    expect(contains(sentSpeech(rig), request)).toBe(true);
+    expect(contains(sentSpeech(rig), phrase.subarray(4000, 6000))).toBe(false);
+    expect([rig.device.state, rig.played().length]).toEqual(['thinking', 0]);
+  });
+
+  test('B6: it goes back to sleep when no request follows', async () => {
+    const { rig, utter } = await waiting({ cue: false });
+    await utter(phrase);
+    await rig.clock.advance(8000);
+    expect(rig.states()).toEqual(['offline', 'idle', 'listening', 'idle']);
+    await utter(request);
+    expect(rig.sent('voiceTalk')).toEqual([]);
+  });
+});
