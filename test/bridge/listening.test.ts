@@ -11,7 +11,8 @@ const request = await say('turn on the light');
 const phrase = await say('hey computer');
 afterAll(() => engines.close());
 
-const sentSpeech = (rig) => concat(rig.sent('voiceTalk').map(({ audioBase64 }) => toSamples(Buffer.from(audioBase64, 'base64'))));
+const sentSpeech = (rig) =>
+  concat(rig.sent('voiceTalk').map(({ audioBase64 }) => toSamples(Buffer.from(audioBase64, 'base64'))));
 const turnsOf = (rig) => new Set(rig.sent('voiceTalk').map(({ taskId }) => taskId)).size;
 
 /** Whether `part` is in `whole`, sample for sample. */
@@ -68,24 +69,27 @@ test.for(['vad', 'open'])('muted in %s, nothing leaves, not even for the button'
 
 test('muting in mid-utterance cancels it', async () => {
   const rig = await settled({ listen: 'vad' });
-  await hear(rig, request, -300);
+  await hear(rig, request, 200);
   rig.device.mute(true);
   expect(rig.sent('cancelTask')).toEqual([{ taskId: rig.sent('voiceTalk')[0].taskId }]);
   expect(rig.device.state).toBe('idle');
 });
 
-test.for([0, 900, 3000])('A3: with the speaker heard by the microphone, a reply %i ms late starts no turn', async (lateMs) => {
-  const rig = await settled({ listen: 'vad' }, { vendor: true });
-  await hear(rig, request);
-  const { taskId } = rig.sent('voiceTalk')[0];
-  rig.down('textTalkFinished', { taskId });
-  await rig.clock.advance(lateMs);
-  rig.voice(taskId, request);
-  await rig.clock.advance(150);
-  await hear(rig, request, 5000);
-  expect(turnsOf(rig)).toBe(1);
-  expect(rig.events.of('playback')).toMatchObject([{ interrupted: false }]);
-});
+test.for([0, 900, 3000])(
+  'A3: with the speaker heard by the microphone, a reply %i ms late starts no turn',
+  async (lateMs) => {
+    const rig = await settled({ listen: 'vad' }, { vendor: true });
+    await hear(rig, request);
+    const { taskId } = rig.sent('voiceTalk')[0];
+    rig.down('textTalkFinished', { taskId });
+    await rig.clock.advance(lateMs);
+    rig.voice(taskId, request);
+    await rig.clock.advance(150);
+    await hear(rig, request, 5000);
+    expect(turnsOf(rig)).toBe(1);
+    expect(rig.events.of('playback')).toMatchObject([{ interrupted: false }]);
+  },
+);
 
 test('where the input is echo-cancelled, speech interrupts', async () => {
   const rig = await settled({ listen: 'vad', echoCancelled: true });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { freePort, NodeProcess, CLI, voxpin } from '../../scripts/rigs/processes.ts';
+import { CLI, freePort, NodeProcess, voxpin } from '../../scripts/rigs/processes.ts';
 import { rms } from '../../src/audio/pcm.ts';
 import { readWav, writeWav } from '../../src/audio/wav.ts';
 import { BROKERS, runDevice, scratch, started, stockBroker, vendorPlatform } from '../support/vendor-platform.ts';
@@ -30,28 +30,33 @@ test('the demo: speech in, line 17 high, speech back', async () => {
 test.for(BROKERS)('device, platform and agent as three processes on %s', async (kind, context) => {
   const { url } = await stockBroker(context, kind);
   const agent = await started(['agent', '--port', '0']).events.next('listening', { service: 'ws' });
-  await started(['platform', '--broker', url, '--agent', `ws=${agent.url}`]).events.next('listening', { service: 'broker' });
+  await started(['platform', '--broker', url, '--agent', `ws=${agent.url}`]).events.next('listening', {
+    service: 'broker',
+  });
   const ask = started(['ask', '--say', 'set the brightness to forty', '--fast', '--broker', url]);
   expect(await ask.exited).toMatchObject({ code: 0, stderr: '' });
   expect(ask.events.of('actuator')[0]).toMatchObject({ name: 'brightness', value: 40 });
   expect(ask.events.of('playback')[0].playedMs).toBeGreaterThan(500);
 });
 
-test.for(['platform', 'agent'])('B1: the next turn works unaided after the %s is killed and started again', async (victim, context) => {
-  const { url } = await stockBroker(context, 'aedes');
-  const port = await freePort();
-  const start = {
-    agent: () => started(['agent', '--port', String(port)]),
-    platform: () => started(['platform', '--broker', url, '--agent', `ws=ws://127.0.0.1:${port}`]),
-  };
-  const running = { agent: start.agent(), platform: start.platform() };
-  const device = runDevice(['--broker', url]);
-  await device.events.next('state', { state: 'idle' });
-  await running[victim].stop('SIGKILL');
-  await start[victim]().events.next('listening');
-  device.child.stdin.write('turn on the fan\n');
-  await device.events.next('pin', { line: 27, level: 1 });
-});
+test.for(['platform', 'agent'])(
+  'B1: the next turn works unaided after the %s is killed and started again',
+  async (victim, context) => {
+    const { url } = await stockBroker(context, 'aedes');
+    const port = await freePort();
+    const start = {
+      agent: () => started(['agent', '--port', String(port)]),
+      platform: () => started(['platform', '--broker', url, '--agent', `ws=ws://127.0.0.1:${port}`]),
+    };
+    const running = { agent: start.agent(), platform: start.platform() };
+    const device = runDevice(['--broker', url]);
+    await device.events.next('state', { state: 'idle' });
+    await running[victim].stop('SIGKILL');
+    await start[victim]().events.next('listening');
+    device.child.stdin.write('turn on the fan\n');
+    await device.events.next('pin', { line: 27, level: 1 });
+  },
+);
 
 test('the echo agent gives a recording back bit for bit', async () => {
   const path = await scratch();
@@ -75,7 +80,20 @@ describe('outputs go to their safe values', () => {
   async function lit(context, nodeOptions = []) {
     const { url } = await stockBroker(context, 'aedes');
     const platform = await vendorPlatform(url);
-    const device = new NodeProcess([...nodeOptions, CLI, 'run', '--mic', 'none', '--speaker', 'none', '--client-id', 'dev', '--broker', url, '--json']);
+    const device = new NodeProcess([
+      ...nodeOptions,
+      CLI,
+      'run',
+      '--mic',
+      'none',
+      '--speaker',
+      'none',
+      '--client-id',
+      'dev',
+      '--broker',
+      url,
+      '--json',
+    ]);
     context.onTestFinished(() => device.stop('SIGKILL'));
     await device.events.next('state', { state: 'idle' });
     platform.send('dev', { method: 'command', params: { name: 'set_light', params: { value: 'on' } } });
@@ -99,7 +117,11 @@ describe('outputs go to their safe values', () => {
 
 describe('ask gives one clear line and no stack trace', () => {
   test.for([
-    [['--text', 'hi', '--broker', 'mqtt://me:hunter2@127.0.0.1:PORT'], 1, /cannot reach the broker at mqtt:\/\/127.0.0.1:\d+: .*ECONNREFUSED/],
+    [
+      ['--text', 'hi', '--broker', 'mqtt://me:hunter2@127.0.0.1:PORT'],
+      1,
+      /cannot reach the broker at mqtt:\/\/127.0.0.1:\d+: .*ECONNREFUSED/,
+    ],
     [['--text', 'hi', '--broker', 'me:hunter2@localhost'], 2, /--broker must be a URL/],
     [['--wav', 'absent.wav'], 2, /absent.wav/],
     [['--wav', 'notes.wav'], 2, /notes.wav.*not a WAV/],

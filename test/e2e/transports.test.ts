@@ -13,12 +13,21 @@ async function securedBroker(context) {
   const path = await scratch();
   const issue = (name, ...more) => {
     const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', `${name}.key`];
-    execFileSync('openssl', ['req', '-x509', ...key, '-out', `${name}.pem`, '-subj', `/CN=${name}`, ...more], { cwd: path(), stdio: 'ignore' });
+    execFileSync('openssl', ['req', '-x509', ...key, '-out', `${name}.pem`, '-subj', `/CN=${name}`, ...more], {
+      cwd: path(),
+      stdio: 'ignore',
+    });
   };
   issue('ca');
-  for (const name of ['server', 'client']) issue(name, '-CA', 'ca.pem', '-CAkey', 'ca.key', '-addext', 'subjectAltName=IP:127.0.0.1');
+  for (const name of ['server', 'client'])
+    issue(name, '-CA', 'ca.pem', '-CAkey', 'ca.key', '-addext', 'subjectAltName=IP:127.0.0.1');
   const ports = { mqtts: await freePort(), ws: await freePort(), wss: await freePort() };
-  const tls = [`cafile ${path('ca.pem')}`, `certfile ${path('server.pem')}`, `keyfile ${path('server.key')}`, 'require_certificate true'];
+  const tls = [
+    `cafile ${path('ca.pem')}`,
+    `certfile ${path('server.pem')}`,
+    `keyfile ${path('server.key')}`,
+    'require_certificate true',
+  ];
   const config = Object.entries(ports).flatMap(([scheme, port]) => [
     `listener ${port} 127.0.0.1`,
     ...(scheme === 'mqtts' ? [] : ['protocol websockets', 'socket_domain ipv4']),
@@ -29,9 +38,17 @@ async function securedBroker(context) {
 
   async function ask(scheme, profile, password = PASSWORD) {
     const url = `${scheme}://127.0.0.1:${ports[scheme] ?? broker.port}`;
-    const lines = [`broker: ${url}`, 'username: kitchen', `password: \${SECRET}`, 'timeouts: { lingerMs: 1 }', ...profile];
+    const lines = [
+      `broker: ${url}`,
+      'username: kitchen',
+      `password: \${SECRET}`,
+      'timeouts: { lingerMs: 1 }',
+      ...profile,
+    ];
     writeFileSync(path('device.yaml'), lines.join('\n'));
-    const run = started(['ask', '--text', 'hello', '--profile', path('device.yaml')], { env: { SECRET: password, DEBUG: 'mqttjs*' } });
+    const run = started(['ask', '--text', 'hello', '--profile', path('device.yaml')], {
+      env: { SECRET: password, DEBUG: 'mqttjs*' },
+    });
     const exit = await run.exited;
     expect(exit.stdout + exit.stderr).not.toContain(password);
     expect(exit.stdout + exit.stderr).not.toContain(readFileSync(path('client.key'), 'utf8').split('\n')[1]);

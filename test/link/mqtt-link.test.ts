@@ -25,7 +25,10 @@ async function relay(port) {
   const sockets = [];
   const server = createServer((near) => {
     const far = connect(port, '127.0.0.1');
-    sockets.push(near.on('error', () => {}), far.on('error', () => {}));
+    sockets.push(
+      near.on('error', () => {}),
+      far.on('error', () => {}),
+    );
     near.pipe(far).pipe(near);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -64,7 +67,9 @@ test('B2: with a long keep-alive, ten seconds without an acknowledgement end the
   blackHole();
   writer.link.publish('speech', 'lost');
   await clock.advance(10_000);
-  expect(writer.downs).toMatchObject([{ code: 'link_lost', message: expect.stringMatching(/nothing was acknowledged/) }]);
+  expect(writer.downs).toMatchObject([
+    { code: 'link_lost', message: expect.stringMatching(/nothing was acknowledged/) },
+  ]);
 });
 
 test('B3: a refused login is named and tried again until the broker takes it', async (context) => {
@@ -78,7 +83,9 @@ test('B3: a refused login is named and tried again until the broker takes it', a
 });
 
 test('B3: the wait after a refusal doubles, with jitter, up to 30 s', () => {
-  const [first, second] = [new Retry(), new Retry()].map((retry) => Array.from({ length: 12 }, () => retry.afterFailure(true)));
+  const [first, second] = [new Retry(), new Retry()].map((retry) =>
+    Array.from({ length: 12 }, () => retry.afterFailure(true)),
+  );
   for (const [index, delayMs] of first.entries()) {
     const ceilingMs = Math.min(30_000, 200 * 2 ** index);
     expect(delayMs).toBeGreaterThanOrEqual(ceilingMs / 2);
@@ -101,7 +108,9 @@ test.for(BROKERS)('B5: two clients with one id on %s are told the likely cause',
   const { url } = await stockBroker(context, kind);
   const twins = [watched({ broker: url }), watched({ broker: url })];
   for (const { downs } of twins) {
-    await expect.poll(() => downs.at(-1)).toMatchObject({ code: 'client_id_taken', message: expect.stringContaining('"dev"') });
+    await expect
+      .poll(() => downs.at(-1))
+      .toMatchObject({ code: 'client_id_taken', message: expect.stringContaining('"dev"') });
   }
 });
 
@@ -129,5 +138,7 @@ test('a link that is held to MQTT 5 does not fall back', async (context) => {
 });
 
 test('credentials in the URL are not in the address that it prints', () => {
-  expect(new MqttLink({ broker: 'wss://me:pw@example.com/mqtt?token=t', clientId: 'x' }, systemClock).url).toBe('wss://example.com/mqtt');
+  expect(new MqttLink({ broker: 'wss://me:pw@example.com/mqtt?token=t', clientId: 'x' }, systemClock).url).toBe(
+    'wss://example.com/mqtt',
+  );
 });

@@ -18,7 +18,10 @@ async function load(content, environment = {}, name = 'p.yaml') {
 }
 
 async function faultsOf(content, environment) {
-  const error = await load(content, environment).then(() => expect.unreachable(), (thrown) => thrown);
+  const error = await load(content, environment).then(
+    () => expect.unreachable(),
+    (thrown) => thrown,
+  );
   expect(error.code).toBe('bad_file');
   return error.message.split('\n').map((line) => line.replace(/^.*p\.yaml/, ''));
 }
@@ -53,7 +56,9 @@ describe('the same profile, however it was saved', () => {
 });
 
 test('text that looks like a number stays as it was written', async () => {
-  expect(await load('clientId: 007\npassword: 1e3\nmqttVersion: 5\ncontext: { longitude: 120.10, params: { floor: 3 } }')).toMatchObject({
+  expect(
+    await load('clientId: 007\npassword: 1e3\nmqttVersion: 5\ncontext: { longitude: 120.10, params: { floor: 3 } }'),
+  ).toMatchObject({
     clientId: '007',
     password: '1e3',
     mqttVersion: '5',
@@ -133,12 +138,19 @@ test.for([
   expect((await faultsOf(content)).join('\n')).toMatch(cause);
 });
 
-test.for(['*hunter2', '!hunter2', '@hunter2', '|hunter2', '&hunter2', '[hunter2', '{hunter2}', '"hunter2\\q"', '"a"hunter2'])(
-  'an unquoted password %s is refused without being shown',
-  async (password) => {
-    expect((await faultsOf(`password: ${password}\n`)).join('\n')).not.toContain('hunter2');
-  },
-);
+test.for([
+  '*hunter2',
+  '!hunter2',
+  '@hunter2',
+  '|hunter2',
+  '&hunter2',
+  '[hunter2',
+  '{hunter2}',
+  '"hunter2\\q"',
+  '"a"hunter2',
+])('an unquoted password %s is refused without being shown', async (password) => {
+  expect((await faultsOf(`password: ${password}\n`)).join('\n')).not.toContain('hunter2');
+});
 
 test('paths are relative to the profile', async () => {
   const { tls, audio } = await load('tls: { ca: ca.pem }\naudio: { mic: in.WAV, speaker: hw:1 }');
@@ -150,7 +162,10 @@ test('B5: boards cloned from one card get distinct ids that stay the same', asyn
   const ids = [];
   for (const serial of ['10000000aaaa', '10000000bbbb', '10000000aaaa']) {
     const path = await scratch();
-    for (const [file, text] of [['etc/machine-id', 'cloned'], ['sys/firmware/devicetree/base/serial-number', `${serial}\0`]]) {
+    for (const [file, text] of [
+      ['etc/machine-id', 'cloned'],
+      ['sys/firmware/devicetree/base/serial-number', `${serial}\0`],
+    ]) {
       mkdirSync(dirname(path(file)), { recursive: true });
       writeFileSync(path(file), text);
     }

@@ -78,5 +78,8 @@ export function started(args, options) {
 }
 
 export function runDevice(args, options) {
-  return started(['run', '--mic', 'none', '--speaker', 'none', '--listen', 'push', '--client-id', 'dev', ...args], options);
+  return started(
+    ['run', '--mic', 'none', '--speaker', 'none', '--listen', 'push', '--client-id', 'dev', ...args],
+    options,
+  );
 }
