@@ -18,12 +18,3 @@ export function expectShape<T>(response: HttpResponse, schema: z.ZodType<T>, val
   const problem = `sent something that is not ${wanted}${field ? ` (see ${field})` : ''}`;
   throw response.error('bad_response', problem, JSON.stringify(value));
 }
-
-/** The data of one of `response`'s events. */
-export function eventJson(response: HttpResponse, data: string): unknown {
-  try {
-    return JSON.parse(data);
-  } catch {
-    throw response.error('bad_response', 'sent an event that is not JSON', data);
-  }
-}

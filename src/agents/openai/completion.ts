@@ -1,0 +1,53 @@
+import * as z from 'zod';
+import type { HttpResponse } from '../../core/http-response.ts';
+import { parseAnswer } from '../http-client.ts';
+import { CallJoiner, fragmentSchema } from '../tool-calls.ts';
+import type { Completion } from '../tool-loop.ts';
+
+/** `reasoning` and `reasoning_content` are left out on purpose: they are never spoken. */
+const part = z
+  .object({
+    content: z.string().nullish(),
+    refusal: z.string().nullish(),
+    tool_calls: z.array(fragmentSchema).nullish(),
+  })
+  .nullish();
+
+/** A whole completion or one chunk of a streamed one. */
+const completionSchema = z.object({
+  choices: z.array(z.object({ delta: part, message: part, finish_reason: z.string().nullish() })).nullish(),
+  error: z.union([z.string(), z.object({ message: z.string() }).transform(({ message }) => message)]).nullish(),
+});
+
+const wholeSchema = completionSchema.refine(
+  ({ choices, error }) => error || choices?.[0]?.message,
+  'it has no choice with a message',
+);
+
+/** Reads a response to /chat/completions, streamed or not, whichever was asked for. */
+export async function readCompletion(response: HttpResponse, onText: (piece: string) => void): Promise<Completion> {
+  const joiner = new CallJoiner();
+  /** Gives the reason for finishing, if this is the end. */
+  const take = (text: string, schema: typeof completionSchema): string | undefined => {
+    const { choices, error } = parseAnswer(response, text, schema, "a chat completion's JSON");
+    if (error) throw response.error('agent_failed', 'reported an error', error);
+    const choice = choices?.[0];
+    const { content, refusal, tool_calls: fragments } = choice?.delta ?? choice?.message ?? {};
+    onText(content || refusal || '');
+    joiner.add(fragments);
+    return choice?.finish_reason || undefined;
+  };
+
+  let finishReason: string | undefined;
+  if (!response.isEventStream) {
+    finishReason = take(await response.text(), wholeSchema);
+    return { calls: joiner.calls(), finishReason };
+  }
+  for await (const { data } of response.events()) {
+    if (data.trim() === '[DONE]') return { calls: joiner.calls(), finishReason };
+    // Some servers repeat the reason with each call, so it does not end the stream.
+    if (data.trim()) finishReason = take(data, completionSchema) ?? finishReason;
+  }
+  if (!finishReason) throw response.error('cut_short', 'was cut short: the stream ended before the completion did');
+  return { calls: joiner.calls(), finishReason };
+}
