@@ -1,6 +1,5 @@
 import { LOOPBACK } from '../core/addresses.ts';
 import type { Clock } from '../core/clock.ts';
-import { VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
 import { checkBinding } from '../core/http-guard.ts';
 import type { AgentSettings } from '../profile/agent-settings.ts';
@@ -27,14 +26,17 @@ export async function connectAgent(settings: AgentSettings, clock: Clock, events
       return (await import('./joyinside/client.ts')).createJoyinsideAgent(settings, clock);
     case 'bailian':
       return (await import('./bailian/client.ts')).createBailianAgent(settings, clock);
-    default:
-      throw new VoxpinError('usage', `${settings.protocol} agents are not supported`);
+    case 'dolphinx':
+      return new (await import('./dolphinx/client.ts')).DolphinxAgent(settings, clock);
+    case 'openai':
+      return new (await import('./openai/client.ts')).OpenaiAgent(settings, clock);
   }
 }
 
 const HTTP_ENDPOINTS = {
   joyinside: async (serving) => (await import('./joyinside/server.ts')).createJoyinsideEndpoint(serving),
   bailian: async (serving) => (await import('./bailian/server.ts')).createBailianEndpoint(serving),
+  dolphinx: async (serving) => (await import('./dolphinx/server.ts')).createDolphinxEndpoint(serving),
 } satisfies Record<string, (serving: Serving) => Promise<Endpoint>>;
 
 type HttpProtocol = keyof typeof HTTP_ENDPOINTS;
