@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import type { VoxpinEvent } from '../../src/core/events.ts';
 import { EventLog } from './event-log.ts';
 
-export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const CLI = fileURLToPath(new URL('../../dist/bundle/voxpin.js', import.meta.url));
 
 export interface Exit {
   readonly code: number | null;

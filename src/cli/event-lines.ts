@@ -15,8 +15,8 @@ export function lineFormatter(): (event: VoxpinEvent) => string | undefined {
 }
 
 /** JSON escapes only the C0 controls; a terminal acts on the C1 ones too. */
-function jsonLine(event: VoxpinEvent): string {
-  return JSON.stringify(event).replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
+export function jsonLine(value: object): string {
+  return JSON.stringify(value).replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
 }
 
 /** Prints each event on standard output: as JSON Lines for `--json`, else as a plain line. */
