@@ -35,15 +35,24 @@ function withToken(agent: AgentSettings | undefined): AgentSettings | undefined 
   return parsed.data;
 }
 
-/** Starts the loop that the options, the profile and the environment describe, on a free port unless `where` says. */
+/** The agent that `--agent` or else the profile names, with the environment's token if it has none. */
+export function agentFrom(target: string | undefined, profile: Profile): AgentSettings | undefined {
+  return withToken(namedAgent(target, profile));
+}
+
+/**
+ * Starts the loop that the options, the profile and the environment describe, on a free port unless `where` says.
+ * On an outside broker it serves only the profile's device, unless `everyone` is set.
+ */
 export async function startLoopFrom(
   { agent: target, echo, recognise }: LoopArguments,
   profile: Profile,
   events: Events,
-  where: Pick<LoopOptions, 'port' | 'host' | 'broker'> = {},
+  { everyone, ...where }: Pick<LoopOptions, 'port' | 'host' | 'broker'> & { everyone?: boolean } = {},
 ): Promise<Loop> {
-  const agent = echo ? undefined : withToken(namedAgent(target, profile));
+  const agent = echo ? undefined : agentFrom(target, profile);
   const platform = { ...profile.platform, ...(recognise && { recognise }) };
+  const only = where.broker && !everyone ? profile : undefined;
   const { startLoop } = await import('../rig/loop.ts');
-  return startLoop({ ...where, clock: systemClock, events, agent, echo, speech: profile.speech, platform });
+  return startLoop({ ...where, only, clock: systemClock, events, agent, echo, speech: profile.speech, platform });
 }

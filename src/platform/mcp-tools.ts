@@ -2,9 +2,10 @@ import type { Agent, AgentSession, Caller, SessionInfo } from '../agents/agent.t
 import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../core/errors.ts';
 import { Recent } from '../core/recent.ts';
-import type { Link, Message } from '../link/link.ts';
+import type { Greeting, Link, Message } from '../link/link.ts';
 import { failure, parseRpc, success } from '../protocol/json-rpc.ts';
 import {
+  connectProperties,
   DISCONNECTED,
   FAREWELL,
   type McpServerAddress,
@@ -44,6 +45,12 @@ export class McpTools {
 
   constructor(options: McpToolsOptions) {
     this.#options = options;
+  }
+
+  /** For `Link.start`. */
+  get greeting(): Greeting {
+    const presenceTopic = mcpTopics.clientPresence(this.#options.clientId);
+    return { userProperties: connectProperties('mcp-client'), presenceTopic, farewell: FAREWELL };
   }
 
   /** Call on each MQTT 5 connection. */

@@ -43,6 +43,8 @@ export interface PlatformOptions {
   readonly clock: Clock;
   readonly events: Events;
   readonly settings?: Partial<PlatformSettings>;
+  /** Serves this one Voxpin device and leaves the broker's others to their own platform. */
+  readonly only?: Address;
 }
 
 export interface Platform {
@@ -107,7 +109,7 @@ class StandIn implements Platform {
         refused: (error) => this.#host.report(error),
         message: (message) => this.#receive(message),
       };
-      link.start(listener);
+      link.start(listener, this.#options.only ? undefined : this.#mcp.greeting);
     });
   }
 
@@ -118,11 +120,11 @@ class StandIn implements Platform {
   }
 
   async #subscribe({ mqttVersion }: Connection): Promise<void> {
-    const { link, events } = this.#options;
-    await link.subscribe(topicFor(UPLINK, { agentId: '+', clientId: '+' }));
+    const { link, events, only } = this.#options;
+    await link.subscribe(topicFor(UPLINK, only ?? { agentId: '+', clientId: '+' }));
     // A device that came back to the broker before us asked for its session in vain.
     this.#host.renewAll(new VoxpinError('link_lost', 'the platform lost its broker'));
-    if (mqttVersion !== '5') return;
+    if (mqttVersion !== '5' || only) return;
     await this.#mcp
       .subscribe()
       .catch(({ message }: VoxpinError) => events.report({ type: 'notice', message: `MCP tools are off: ${message}` }));

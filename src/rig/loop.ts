@@ -12,6 +12,7 @@ import { startPlatform } from '../platform/platform.ts';
 import type { AgentSettings } from '../profile/agent-settings.ts';
 import type { PlatformSettings } from '../profile/platform-settings.ts';
 import type { SpeechSettings } from '../profile/speech-settings.ts';
+import type { Address } from '../protocol/topics.ts';
 import type { Recogniser, Synthesiser } from '../speech/engines.ts';
 import { openEngines } from '../speech/select.ts';
 
@@ -25,6 +26,8 @@ export interface LoopOptions {
   readonly host?: string;
   /** An outside broker, in place of the embedded one. */
   readonly broker?: string | BrokerSettings;
+  /** Serves this one device and leaves an outside broker's others to their own platform. */
+  readonly only?: Address;
   /** In place of the local agent. An Agent that is given stays the caller's to close. */
   readonly agent?: AgentSettings | Agent;
   /** Makes the local agent give back what it is sent. */
@@ -45,7 +48,7 @@ type Defer = (step: () => Promise<void>) => void;
 
 /** Everything that a device talks to, in this process and over real sockets: broker, platform and agent. */
 export async function startLoop(options: LoopOptions): Promise<Loop> {
-  const { clock, events } = options;
+  const { clock, events, only, platform: settings } = options;
   const steps: (() => Promise<void>)[] = [];
   const defer: Defer = (step) => steps.unshift(step);
   const stop = async (): Promise<void> => {
@@ -61,8 +64,17 @@ export async function startLoop(options: LoopOptions): Promise<Loop> {
     // Nobody can guess it, so nobody can take the platform's connection over.
     const clientId = `voxpin-${randomBytes(8).toString('hex')}`;
     const link = new MqttLink({ ...broker, clientId }, clock);
-    const settings = options.platform;
-    const platform = await startPlatform({ link, clientId, agent, recogniser, synthesiser, clock, events, settings });
+    const platform = await startPlatform({
+      link,
+      clientId,
+      agent,
+      recogniser,
+      synthesiser,
+      clock,
+      events,
+      settings,
+      only,
+    });
     defer(() => platform.stop());
     events.report({ type: 'listening', service: 'broker', url: link.url });
     return { brokerUrl: broker.broker, recogniser, synthesiser, stop };
@@ -73,9 +85,9 @@ export async function startLoop(options: LoopOptions): Promise<Loop> {
 }
 
 async function openAgent(options: LoopOptions, recogniser: Recogniser, defer: Defer): Promise<Agent> {
-  const { agent, clock } = options;
+  const { agent, clock, events } = options;
   if (agent && 'open' in agent) return agent;
-  const client = await connectAgent(agent ?? (await serveLocalAgent(options, recogniser, defer)), clock);
+  const client = await connectAgent(agent ?? (await serveLocalAgent(options, recogniser, defer)), clock, events);
   defer(() => client.close());
   return client;
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { freePort } from '../../scripts/rigs/processes.ts';
 import { VirtualClock } from '../../src/core/virtual-clock.ts';
-import { OFFER, plainAgent, plainDevice } from '../support/plain-peers.ts';
+import { mqttClient, OFFER, plainAgent, plainDevice } from '../support/plain-peers.ts';
 import { brokerOf, platformOn } from './rig.ts';
 
 const ADDRESS = { clientId: 'dev-1', agentId: 'home' };
@@ -71,7 +71,7 @@ describe.for(['aedes', 'Mosquitto'])('on %s', (kind) => {
     expect(agent.upgrades).toHaveLength(1);
   });
 
-  test('B1: after the broker restarts, the platform asks for the session again', async (context) => {
+  test('B1: after the broker restarts, the next turn works and the log stays short', async (context) => {
     const { broker, device, platform } = await loop(kind, context);
     await device.initialize(OFFER);
     platform.log.skip();
@@ -167,6 +167,14 @@ describe('sessions', () => {
     expect((await agent.inbox.next('destroySession')).params).toEqual(ADDRESS);
   });
 
+  test("a platform for one device leaves the broker's others alone", async (context) => {
+    const { broker, agent, device } = await loop('aedes', context, { only: ADDRESS });
+    const other = await plainDevice(broker.url, { clientId: 'dev-2' });
+    await other.send({ id: 1, method: 'initializeSession' });
+    await device.initialize();
+    expect(agent.inbox.all.map(({ params }) => params)).toEqual([ADDRESS]);
+  });
+
   test('a session past the cap is refused until another ends', async (context) => {
     const { broker, device } = await loop('aedes', context, { settings: { maxSessions: 1 } });
     const other = await plainDevice(broker.url, { clientId: 'dev-2' });
@@ -203,6 +211,13 @@ describe('B1: restarts', () => {
     await device.inbox.next('renewSession');
     await clock.advance(1000);
     expect((await device.inbox.next('textTalkDelta')).params.textDelta).toBe('held');
+  });
+
+  test('a platform that was cut off asks its devices to renew', async (context) => {
+    const { broker, device } = await loop('aedes', context);
+    await device.initialize(OFFER);
+    await mqttClient(broker.url, { clientId: 'platform' });
+    expect(await device.inbox.next()).toEqual(rpc('renewSession', {}));
   });
 
   test('a platform that stops fails the turn under way', async (context) => {

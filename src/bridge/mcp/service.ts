@@ -50,16 +50,9 @@ export class McpService {
     this.#address = { id: options.clientId, name: `sda-${options.agentId}` };
   }
 
-  /** For `Link.start`. */
+  /** For `Link.start`. A broker that gives the server another name moves the will itself. */
   get greeting(): Greeting {
-    const topic = (): string => mcpTopics.serverPresence(this.#address);
-    return {
-      userProperties: connectProperties('mcp-server'),
-      // Read at each connect, so that the will follows a name that the broker has given.
-      get presenceTopic(): string {
-        return topic();
-      },
-    };
+    return { userProperties: connectProperties('mcp-server'), presenceTopic: mcpTopics.serverPresence(this.#address) };
   }
 
   /** Never rejects: where MCP cannot work, it says so once. */

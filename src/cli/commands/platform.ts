@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import { systemClock } from '../../core/clock.ts';
-import { VoxpinError } from '../../core/errors.ts';
 import { Events } from '../../core/events.ts';
+import { mqttSettingsOf } from '../../link/open-link.ts';
 import { loadProfile } from '../../profile/profile.ts';
-import { brokerSchema, type Profile } from '../../profile/schema.ts';
-import type { LoopOptions } from '../../rig/loop.ts';
+import { brokerSchema } from '../../profile/schema.ts';
 import { port } from '../arguments.ts';
+import { checkOption } from '../device-options.ts';
 import { printEvents } from '../event-lines.ts';
 import { addLoopOptions, type LoopArguments, startLoopFrom } from '../loop.ts';
 import { aborted, stopSignal } from '../signals.ts';
@@ -34,17 +34,11 @@ async function serve(options: Options): Promise<void> {
   const profile = await loadProfile(options.profile, process.env);
   const events = new Events(systemClock);
   printEvents(events, options.json);
-  const loop = await startLoopFrom(options, profile, events, await placeFor(options, profile));
+  // The profile's own `broker` is where its device finds this platform, so only the option names an outside one.
+  const url = checkOption('--broker', brokerSchema, options.broker);
+  const broker = url === undefined ? undefined : await mqttSettingsOf(profile, url);
+  const { port = MQTT_PORT, host } = options;
+  const loop = await startLoopFrom(options, profile, events, { port, host, broker, everyone: true });
   await aborted(stop);
   await loop.stop();
-}
-
-/** The profile's own `broker` is where a device finds this platform, so only the option names an outside one. */
-async function placeFor(options: Options, profile: Profile): Promise<Pick<LoopOptions, 'port' | 'host' | 'broker'>> {
-  const { broker, port = MQTT_PORT, host } = options;
-  if (broker === undefined) return { port, host };
-  const [issue] = brokerSchema.safeParse(broker).error?.issues ?? [];
-  if (issue) throw new VoxpinError('usage', `--broker ${issue.message}`);
-  const { username, password, mqttVersion, keepAliveS } = profile;
-  return { broker: { broker, username, password, mqttVersion, keepAliveS } };
 }
