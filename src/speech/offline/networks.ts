@@ -1,59 +1,67 @@
-import { quote, VoxpinError } from '../../core/errors.ts';
 import type { Grammar } from '../engines.ts';
-import type { Network } from './decoder.ts';
+import { LONE_PHONES, type Network, type NetworkArc, NOISE, SILENCE } from './decoder.ts';
+import { SPOILERS } from './everyday-words.ts';
 import type { Lexicon } from './lexicon.ts';
-import { wordGraph, wordsOf } from './word-graph.ts';
+import type { Rivals } from './rivals.ts';
+import { wordGraph } from './word-graph.ts';
 
-const PHONES =
-  'AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH'.split(' ');
+/** In nats, chosen on the tuning set of scripts/score-speech.ts. Lower costs for a doubt reject more. */
+const GRAMMAR_COSTS = { word: 8, silence: 8, noise: 30 };
+const DOUBT_COSTS = { silence: 2, noise: 15, omission: 25, spoiler: 20, detour: 32, phone: 12 };
 
-/** Marks the words of a network that are not the grammar's. */
-const STRAY = '_';
-
-export function isStray(word: string): boolean {
-  return word.startsWith(STRAY);
+function network(stateCount: number, start: number, arcs: NetworkArc[], lexicon: Lexicon): Network {
+  const words = new Set(arcs.flatMap(({ word }) => word ?? []));
+  for (const sound of [SILENCE, NOISE, ...LONE_PHONES]) words.delete(sound);
+  const pronunciations = new Map([...words].map((word) => [word, lexicon.pronounce(word)]));
+  return { stateCount, start, end: stateCount - 1, arcs, pronunciations };
 }
 
-/** The grammar with a way out of each state, into a loop over all phones, and a way back in. */
-export function commandNetwork(grammar: Grammar, lexicon: Lexicon): Network {
-  const pronunciations = new Map<string, readonly string[]>();
-  const graph = wordGraph(grammar, (word) => {
-    if (pronunciations.has(word)) return true;
-    const known = lexicon.lookUp(word);
-    const found = known.length > 0 ? known : lexicon.guess(word);
-    if (found.length > 0) pronunciations.set(word, found);
-    return found.length > 0;
-  });
-  const [entrance, loop, end] = [graph.stateCount, graph.stateCount + 1, graph.stateCount + 2];
-  const arcs: Network['arcs'][number][] = graph.arcs.map((arc) => ({ ...arc, cost: 0 }));
-  for (const from of [...graph.ends, loop]) arcs.push({ from, to: end, cost: 0 });
-  for (let state = 0; state < graph.stateCount; state++) {
-    arcs.push({ from: state, to: entrance, cost: 10 }, { from: loop, to: state, cost: 0 });
-  }
-  for (const phone of PHONES) {
-    const word = STRAY + phone;
-    pronunciations.set(word, [phone]);
-    arcs.push({ from: entrance, to: loop, word, cost: 10 }, { from: loop, to: loop, word, cost: 10 });
-  }
-  return { stateCount: end + 1, start: graph.start, end, arcs, pronunciations };
+function pauses(state: number, costs: { silence: number; noise: number }): NetworkArc[] {
+  return [
+    { from: state, to: state, word: SILENCE, cost: costs.silence },
+    { from: state, to: state, word: NOISE, cost: costs.noise },
+  ];
 }
 
-/** The phrase followed by any sound, against any sound alone. */
-export function wakeNetwork(phrase: string, lexicon: Lexicon): Network {
-  const words = wordsOf(phrase);
-  if (words.length === 0) throw new VoxpinError('bad_file', `the wake phrase ${quote(phrase)} has no words`);
-  const pronunciations = new Map(words.map((word) => [word, lexicon.lookUp(word)]));
-  for (const [word, found] of pronunciations) {
-    if (found.length > 0) continue;
-    const remedy = 'spell it as ordinary English words that sound the same';
-    throw new VoxpinError('bad_file', `cannot pronounce ${quote(word)} in the wake phrase: ${remedy}`);
+/** The grammar and nothing else: it turns any sound into the nearest sentence. */
+export function grammarNetwork(grammar: Grammar, lexicon: Lexicon): Network {
+  const graph = wordGraph(grammar, (word) => lexicon.pronounce(word).length > 0);
+  const end = graph.stateCount;
+  const arcs = [
+    ...graph.arcs.map((arc) => ({ ...arc, cost: GRAMMAR_COSTS.word })),
+    ...graph.ends.map((from) => ({ from, to: end, cost: 0 })),
+    ...Array.from({ length: end }, (_, state) => pauses(state, GRAMMAR_COSTS)).flat(),
+  ];
+  return network(end + 1, graph.start, arcs, lexicon);
+}
+
+/**
+ * One sentence with every doubt that can be cast on it: a word left out or swapped for one that sounds like it, a
+ * "not" in front, or a detour from any point through arbitrary phones. The sentence stands only if the best path
+ * takes none of these. If it is `openEnded`, any sound may follow it.
+ */
+export function doubtNetwork(words: readonly string[], lexicon: Lexicon, rivals: Rivals, openEnded = false): Network {
+  const costs = DOUBT_COSTS;
+  const last = words.length;
+  const [entrance, detour, end] = [last + 1, last + 2, last + 3];
+  const arcs: NetworkArc[] = words.flatMap((word, from) => [
+    { from, to: from + 1, word, cost: 0 },
+    { from, to: from + 1, cost: costs.omission },
+    ...rivals.of(word).map((rival) => ({ from, to: from + 1, ...rival })),
+  ]);
+  for (const state of words[0] === 'please' ? [0, 1] : [0]) {
+    for (const word of SPOILERS) arcs.push({ from: state, to: state, word, cost: costs.spoiler });
   }
-  const end = words.length;
-  const arcs: Network['arcs'][number][] = words.map((word, from) => ({ from, to: from + 1, word, cost: 0 }));
-  for (const phone of PHONES) {
-    const word = STRAY + phone;
-    pronunciations.set(word, [phone]);
-    arcs.push({ from: 0, to: end, word, cost: 20 }, { from: end, to: end, word, cost: 10 });
+  for (let state = 0; state <= last; state++) {
+    arcs.push(...pauses(state, costs), { from: state, to: entrance, cost: costs.detour });
+    arcs.push({ from: detour, to: state, cost: 0 });
   }
-  return { stateCount: end + 1, start: 0, end, arcs, pronunciations };
+  for (const word of LONE_PHONES) {
+    arcs.push({ from: entrance, to: detour, word, cost: costs.phone });
+    for (const state of openEnded ? [detour, last] : [detour]) {
+      arcs.push({ from: state, to: state, word, cost: costs.phone });
+    }
+  }
+  arcs.push({ from: last, to: end, cost: 0 }, { from: detour, to: end, cost: 0 });
+  return network(end + 1, 0, arcs, lexicon);
 }

@@ -1,7 +1,11 @@
+import { sampleCount } from '../../audio/pcm.ts';
 import { Recent } from '../../core/recent.ts';
-import { Decoder, type Network } from './decoder.ts';
+import { condition } from './conditioning.ts';
+import { Decoder, type Network, readDictionary } from './decoder.ts';
 import { serveJobs } from './job-thread.ts';
-import { commandNetwork, isStray } from './networks.ts';
+import { Lexicon } from './lexicon.ts';
+import { doubtNetwork, grammarNetwork } from './networks.ts';
+import { Rivals } from './rivals.ts';
 
 export interface RecognitionRequest {
   /** As JSON, which is also its key in the cache. */
@@ -9,13 +13,24 @@ export interface RecognitionRequest {
   readonly samples: Int16Array;
 }
 
-const decoder = await Decoder.load();
+/** Longer speech is no command, and would hold up the other devices. */
+const MAX_SPEECH_MS = 15_000;
+
+// The second has a new network for each utterance. Keeping it apart leaves the grammar compiled in the first.
+const [finder, checker] = await Promise.all([Decoder.load(), Decoder.load()]);
+const lexicon = new Lexicon(readDictionary());
+const rivals = new Rivals(lexicon);
 const networks = new Recent<string, Network>(32);
 
 serveJobs(({ grammar, samples }: RecognitionRequest): string => {
-  const network = networks.get(grammar) ?? commandNetwork(JSON.parse(grammar), decoder.lexicon);
+  const network = networks.get(grammar) ?? grammarNetwork(JSON.parse(grammar), lexicon);
   networks.set(grammar, network);
-  decoder.use(network);
-  const words = decoder.decode(samples).map(({ word }) => word);
-  return words.some(isStray) ? '' : words.join(' ');
+  finder.use(network);
+  const sound = condition(samples)?.sound;
+  if (!sound || sound.length > sampleCount(MAX_SPEECH_MS)) return '';
+
+  const words = finder.decode(sound, network).map(({ word }) => word);
+  if (words.length === 0) return '';
+  const checked = checker.decode(sound, doubtNetwork(words, lexicon, rivals)).map(({ word }) => word);
+  return checked.join() === words.join() ? words.join(' ') : '';
 });

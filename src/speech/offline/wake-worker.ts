@@ -1,7 +1,12 @@
 import { sampleCount } from '../../audio/pcm.ts';
-import { Decoder, type Network } from './decoder.ts';
+import { quote, VoxpinError } from '../../core/errors.ts';
+import { condition } from './conditioning.ts';
+import { Decoder, type Network, readDictionary } from './decoder.ts';
 import { serveJobs } from './job-thread.ts';
-import { isStray, wakeNetwork } from './networks.ts';
+import { Lexicon } from './lexicon.ts';
+import { doubtNetwork } from './networks.ts';
+import { Rivals } from './rivals.ts';
+import { wordsOf } from './word-graph.ts';
 
 export interface WakeRequest {
   /** The same in every request: a worker that replaces a dead one learns it from the next. */
@@ -9,12 +14,30 @@ export interface WakeRequest {
   readonly samples: Int16Array;
 }
 
+/** Guesses no pronunciation: a wrong guess would make a device that never wakes and cannot say why. */
+function wakeNetwork(phrase: string): Network {
+  const lexicon = new Lexicon(readDictionary());
+  const words = wordsOf(phrase);
+  if (words.length === 0) throw new VoxpinError('bad_file', `the wake phrase ${quote(phrase)} has no words`);
+  const unknown = words.find((word) => lexicon.lookUp(word).length === 0);
+  if (unknown) {
+    const remedy = 'spell it as ordinary English words that sound the same';
+    throw new VoxpinError('bad_file', `cannot pronounce ${quote(unknown)} in the wake phrase: ${remedy}`);
+  }
+  return doubtNetwork(words, lexicon, new Rivals(lexicon), true);
+}
+
 const decoder = await Decoder.load();
 let network: Network | undefined;
 
 serveJobs(({ phrase, samples }: WakeRequest): number | undefined => {
-  network ??= wakeNetwork(phrase, decoder.lexicon);
+  network ??= wakeNetwork(phrase);
   decoder.use(network);
-  const last = decoder.decode(samples).findLast(({ word }) => !isStray(word));
-  return last && Math.min(samples.length, sampleCount(last.endMs));
+  const speech = condition(samples);
+  if (!speech) return undefined;
+  const words = wordsOf(phrase);
+  const heard = decoder.decode(speech.sound, network);
+  const last = heard[words.length - 1];
+  if (!last || words.some((word, index) => word !== heard[index]?.word)) return undefined;
+  return Math.min(samples.length, speech.offset + sampleCount(last.endMs));
 });

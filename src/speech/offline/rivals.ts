@@ -1,0 +1,69 @@
+import { Recent } from '../../core/recent.ts';
+import { FRAME_WORDS, LIKELY_NOUNS, OTHER_WORDS } from './everyday-words.ts';
+import type { Lexicon } from './lexicon.ts';
+
+export interface Rival {
+  readonly word: string;
+  readonly cost: number;
+}
+
+/** How many of each list contend with a word, and their cost for each of its phones: a long word errs for longer. */
+const TIERS = [
+  { words: LIKELY_NOUNS, count: 16, costPerPhone: 2.5 },
+  { words: OTHER_WORDS, count: 6, costPerPhone: 10 },
+];
+const MIN_PHONES = 3;
+
+const ALIKE = ['P T K', 'B D G', 'P B', 'T D', 'K G', 'M N NG', 'F V TH DH', 'F P', 'S Z SH', 'CH JH SH', 'L R W', 'L N']
+  .map((group) => group.split(' '));
+const GAP = 0.8;
+
+function difference(a: string, b: string): number {
+  if (a === b) return 0;
+  const areVowels = /^[AEIOU]/.test(a) && /^[AEIOU]/.test(b);
+  return areVowels || ALIKE.some((group) => group.includes(a) && group.includes(b)) ? 0.7 : 1;
+}
+
+/** Edit distance, in which like phones are nearer than unlike. */
+function distance(from: readonly string[], to: readonly string[]): number {
+  let row = Array.from({ length: to.length + 1 }, (_, index) => index * GAP);
+  for (const phone of from) {
+    const above = row;
+    row = [(above[0] as number) + GAP];
+    for (const [index, other] of to.entries()) {
+      const gapped = Math.min(row[index] as number, above[index + 1] as number) + GAP;
+      row.push(Math.min(gapped, (above[index] as number) + difference(phone, other)));
+    }
+  }
+  return row[to.length] as number;
+}
+
+/** Finds the everyday words that sound most like a word, such as "night" and "line" for "light". */
+export class Rivals {
+  readonly #lexicon: Lexicon;
+  readonly #known = new Recent<string, Rival[]>(1024);
+
+  constructor(lexicon: Lexicon) {
+    this.#lexicon = lexicon;
+  }
+
+  of(word: string): Rival[] {
+    const rivals = this.#known.get(word) ?? (FRAME_WORDS.includes(word) ? [] : this.#find(word));
+    this.#known.set(word, rivals);
+    return rivals;
+  }
+
+  #find(word: string): Rival[] {
+    const own = this.#lexicon.pronounce(word);
+    const phones = own[0]?.split(' ') ?? [];
+    return TIERS.flatMap(({ words, count, costPerPhone }) =>
+      words
+        .map((other) => ({ other, sounds: this.#lexicon.pronounce(other) }))
+        .filter(({ other, sounds }) => word !== `${other}s` && !sounds.some((sound) => own.includes(sound)))
+        .map(({ other, sounds: [sound = ''] }) => ({ other, away: distance(phones, sound.split(' ')) }))
+        .sort((a, b) => a.away - b.away)
+        .slice(0, count)
+        .map(({ other }) => ({ word: other, cost: costPerPhone * Math.max(MIN_PHONES, phones.length) })),
+    );
+  }
+}
