@@ -3,7 +3,18 @@ import { parseArgs } from 'node:util';
 import { sampleCount } from '../src/audio/pcm.ts';
 import { OfflineRecogniser } from '../src/speech/offline/recogniser.ts';
 import { createWakeSpotter } from '../src/speech/offline/wake.ts';
-import { type Clip, commandFor, inNoise, movedBy, noise, readClips, type Score, score, scoreDigits, speak } from './speech/scores.ts';
+import {
+  type Clip,
+  commandFor,
+  inNoise,
+  movedBy,
+  noise,
+  readClips,
+  type Score,
+  score,
+  scoreDigits,
+  speak,
+} from './speech/scores.ts';
 import { HELD_OUT, TUNING, WAKE_PHRASE } from './speech/sentences.ts';
 
 // Usage: tsx scripts/score-speech.ts [--held-out] [--audio FOLDER] [--errors] [commands] [misses] [human] [wake]
@@ -13,7 +24,8 @@ const { values, positionals } = parseArgs({
 });
 const set = values['held-out'] ? HELD_OUT : TUNING;
 const wanted = (part: string): boolean => positionals.length === 0 || positionals.includes(part);
-const recordings = (folder: string): Promise<Clip[]> | Clip[] => (values.audio ? readClips(join(values.audio, folder)) : []);
+const recordings = (folder: string): Promise<Clip[]> | Clip[] =>
+  values.audio ? readClips(join(values.audio, folder)) : [];
 
 function print(title: string, { total, errors }: Score): void {
   if (total === 0) return;
@@ -31,7 +43,8 @@ const digits = await recordings('fsdd');
 const humans = [...digits, ...(await recordings('speech'))];
 
 if (wanted('commands')) {
-  for (const voice of set.voices) print(`Commands run, ${voice}`, await score(await speak([voice], set.commands), command));
+  for (const voice of set.voices)
+    print(`Commands run, ${voice}`, await score(await speak([voice], set.commands), command));
   const noisy = (await speak(set.voices, set.commands)).map((clip) => inNoise(clip, 20));
   print('Commands run, in noise 20 dB down', await score(noisy, command));
 }
@@ -39,7 +52,10 @@ if (wanted('commands')) {
 if (wanted('misses')) {
   print('Near misses that moved nothing', await score(await speak(set.voices, set.nearMisses), moved));
   const noises = [0, 0.8, 0.99].flatMap((smoothing) =>
-    [300, 1000, 3000].map((ms) => ({ label: `${smoothing}, ${ms} ms`, samples: noise(sampleCount(ms), 0.1, smoothing) })),
+    [300, 1000, 3000].map((ms) => ({
+      label: `${smoothing}, ${ms} ms`,
+      samples: noise(sampleCount(ms), 0.1, smoothing),
+    })),
   );
   print('Noises that moved nothing', await score(noises, moved));
 }
@@ -56,7 +72,10 @@ if (wanted('wake')) {
   const calls = set.afterWake.map((rest) => [`${WAKE_PHRASE} ${rest}`, 'wake'] as const);
   for (const voice of set.voices) {
     const clips = await speak([voice], calls);
-    print(`Wakes, ${voice}, clean and in noise`, await score([...clips, ...clips.map((clip) => inNoise(clip, 20))], woke));
+    print(
+      `Wakes, ${voice}, clean and in noise`,
+      await score([...clips, ...clips.map((clip) => inNoise(clip, 20))], woke),
+    );
   }
   print('Like phrases that did not wake', await score(await speak(set.voices, set.notWake), woke));
   print('Other talk that did not wake', await score([...(await speak(set.voices, set.nearMisses)), ...humans], woke));

@@ -25,7 +25,10 @@ export interface Score {
 }
 
 /** Each text in each voice. */
-export async function speak(voices: readonly string[], texts: readonly (readonly [string, string] | string)[]): Promise<Clip[]> {
+export async function speak(
+  voices: readonly string[],
+  texts: readonly (readonly [string, string] | string)[],
+): Promise<Clip[]> {
   const clips: Clip[] = [];
   for (const voice of voices) {
     const synthesiser = new OfflineSynthesiser({ voice });

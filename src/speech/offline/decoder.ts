@@ -34,8 +34,9 @@ export const NOISE = '[NOISE]';
  * Phones as words of their own, declared as fillers so that each has one model whatever is next to it. The faint ones
  * (B, DH, HH, P, TH and V) are left out: they fit background noise better than any word does.
  */
-export const LONE_PHONES =
-  'AA AE AH AO AW AY CH D EH ER EY F G IH IY JH K L M N NG OW OY R S SH T UH UW W Y Z'.split(' ');
+export const LONE_PHONES = 'AA AE AH AO AW AY CH D EH ER EY F G IH IY JH K L M N NG OW OY R S SH T UH UW W Y Z'.split(
+  ' ',
+);
 
 const FILLERS = [`${SILENCE} SIL`, `${NOISE} +NSN+`, ...LONE_PHONES.map((phone) => `${phone} ${phone}`)];
 const LOG_BASE = 1.0001;

@@ -14,8 +14,20 @@ const TIERS = [
 ];
 const MIN_PHONES = 3;
 
-const ALIKE = ['P T K', 'B D G', 'P B', 'T D', 'K G', 'M N NG', 'F V TH DH', 'F P', 'S Z SH', 'CH JH SH', 'L R W', 'L N']
-  .map((group) => group.split(' '));
+const ALIKE = [
+  'P T K',
+  'B D G',
+  'P B',
+  'T D',
+  'K G',
+  'M N NG',
+  'F V TH DH',
+  'F P',
+  'S Z SH',
+  'CH JH SH',
+  'L R W',
+  'L N',
+].map((group) => group.split(' '));
 const GAP = 0.8;
 
 function difference(a: string, b: string): number {
