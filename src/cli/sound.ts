@@ -2,13 +2,10 @@ import type { Clock } from '../core/clock.ts';
 import type { Microphone } from '../hardware/microphone.ts';
 import { aplay, arecord, commandProgram, type SoundProgram } from '../hardware/sound/program.ts';
 import type { Speaker } from '../hardware/speaker.ts';
+import { isWavPath } from '../profile/profile.ts';
 
 /** `default`, `none`, a sound device's name, a path that ends in `.wav`, or a program that moves raw PCM. */
 export type SoundChoice = string | { readonly command: readonly string[] };
-
-function isWavPath(choice: SoundChoice): choice is `${string}.wav` {
-  return typeof choice === 'string' && /\.wav$/i.test(choice);
-}
 
 async function recorderFor(choice: SoundChoice): Promise<SoundProgram> {
   if (typeof choice !== 'string') return commandProgram(choice.command);
