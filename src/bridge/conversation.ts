@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { durationMs } from '../audio/pcm.ts';
 import type { Clock } from '../core/clock.ts';
 import { Emitter } from '../core/emitter.ts';
@@ -30,8 +30,13 @@ export class Conversation {
   readonly #session: Session;
   readonly #context: TurnContext;
   readonly #open = new Map<string, Turn>();
+  /** The open turns, and the closed ones whose sound is still to be heard. */
+  readonly #unsettled = new Set<Turn>();
   /** Until when a task is ignored. The device's own ids never return; an agent may use one of its ids again. */
   readonly #abandoned = new Recent<string, number>(REMEMBERED_TASKS);
+  /** Marks the task ids that the device has picked. */
+  readonly #prefix = `${randomBytes(6).toString('hex')}-`;
+  #tasks = 0;
   /** Where a message without a task id belongs. */
   #latest: Turn | undefined;
   #speech: { readonly turn: Turn; readonly utterance: Utterance } | undefined;
@@ -104,23 +109,24 @@ export class Conversation {
 
   cancelSpeech(): void {
     this.#speech?.turn.interrupt();
+    this.#dropStream();
   }
 
   /** The stream carries no `seq`, since that would promise a `final`. */
   stream(samples: Int16Array): void {
-    this.#stream ??= this.#utterance(randomUUID(), false);
+    this.#stream ??= this.#utterance(this.#newTaskId(), false);
     this.#stream.push(samples);
   }
 
   /** Stops the sound and abandons every turn, so that nothing more of them plays or runs. */
   interrupt(): void {
-    if (this.#stream && !this.#open.has(this.#stream.taskId)) this.#abandon(this.#stream.taskId, true, true);
+    this.#dropStream();
     this.#abandonLatest();
-    this.#interruptOpen();
+    this.#interruptTurns();
   }
 
   disconnect(error: VoxpinError): void {
-    this.#stream = undefined;
+    this.#dropStream();
     for (const turn of [...this.#open.values()]) turn.disconnect(error);
   }
 
@@ -144,7 +150,7 @@ export class Conversation {
       if (call.method === 'textTalkFinished') turn.textFinished(call.params.final === true);
       else if (call.method === 'taskFailed') turn.fail(new VoxpinError(call.params.code, call.params.message));
       else {
-        if (streamed && this.#profile.audio.echoCancelled) this.#interruptOpen(turn);
+        if (streamed && this.#profile.audio.echoCancelled) this.#interruptTurns(turn);
         turn.transcript(call.params.text);
       }
     }
@@ -153,8 +159,8 @@ export class Conversation {
   #ask(origin: 'speech' | 'text'): Turn {
     // What follows a reply that was marked whole is a deliberate addition. Otherwise it would be an old answer.
     if (!this.#latest?.whole) this.#abandonLatest();
-    this.#interruptOpen();
-    return this.#begin(randomUUID(), origin);
+    this.#interruptTurns();
+    return this.#begin(this.#newTaskId(), origin);
   }
 
   #begin(taskId: string, origin: 'speech' | 'text' | 'unasked'): Turn {
@@ -164,8 +170,14 @@ export class Conversation {
     }
     const turn = new Turn(taskId, origin, this.#context);
     this.#open.set(taskId, turn);
+    this.#unsettled.add(turn);
+    void turn.result.then(() => this.#unsettled.delete(turn));
     this.#latest = turn;
     return turn;
+  }
+
+  #newTaskId(): string {
+    return `${this.#prefix}${++this.#tasks}`;
   }
 
   #utterance(taskId: string, marked: boolean): Utterance {
@@ -181,24 +193,30 @@ export class Conversation {
       if (taskId === undefined && method === 'textTalkFinished') this.#latest = undefined;
       return undefined;
     }
-    return this.#begin(taskId ?? randomUUID(), 'unasked');
+    return this.#begin(taskId ?? `unasked-${++this.#tasks}`, 'unasked');
+  }
+
+  /** A stream that is being answered has a turn, which ends in its own way. */
+  #dropStream(): void {
+    if (this.#stream && !this.#open.has(this.#stream.taskId)) this.#abandon(this.#stream.taskId, true);
+    this.#stream = undefined;
   }
 
   #abandonLatest(): void {
     const latest = this.#latest;
     if (!latest) return;
-    this.#abandon(latest.taskId, latest.asked, false);
+    this.#abandon(latest.taskId, false);
     if (latest.whole || !this.#open.has(latest.taskId)) this.#latest = undefined;
   }
 
-  #interruptOpen(spared?: Turn): void {
+  #interruptTurns(spared?: Turn): void {
     this.#context.playback.interrupt();
-    for (const turn of [...this.#open.values()]) if (turn !== spared) turn.interrupt();
+    for (const turn of [...this.#unsettled]) if (turn !== spared) turn.interrupt();
   }
 
   #closed(turn: Turn, { outcome, error }: TurnResult): void {
-    this.#open.delete(turn.taskId);
-    if (outcome !== 'done') this.#abandon(turn.taskId, turn.asked, true);
+    if (this.#open.get(turn.taskId) === turn) this.#open.delete(turn.taskId);
+    if (outcome !== 'done') this.#abandon(turn.taskId, true);
     if (turn === this.#speech?.turn) {
       this.#speech = undefined;
       this.speechCutOff.emit();
@@ -208,10 +226,9 @@ export class Conversation {
     this.#context.changed();
   }
 
-  #abandon(taskId: string, ours: boolean, cancel: boolean): void {
-    const streamed = taskId === this.#stream?.taskId;
-    if (streamed) this.#stream = undefined;
-    this.#abandoned.set(taskId, ours || streamed ? Number.POSITIVE_INFINITY : this.#quietUntil());
+  #abandon(taskId: string, cancel: boolean): void {
+    if (taskId === this.#stream?.taskId) this.#stream = undefined;
+    this.#abandoned.set(taskId, taskId.startsWith(this.#prefix) ? Number.POSITIVE_INFINITY : this.#quietUntil());
     if (cancel && this.#session.open && this.#session.extended)
       this.#session.send(notification('cancelTask', { taskId }));
   }

@@ -9,7 +9,7 @@ import { Clip } from './clip.ts';
 
 /** About 17 minutes at 16 kHz. A reply that would pass it is cut short there. */
 export const MAX_QUEUED_BYTES = 32 * 1024 * 1024;
-const MAX_QUEUED_CLIPS = 256;
+export const MAX_QUEUED_CLIPS = 256;
 /** A change of volume takes effect at the next chunk. */
 const CHUNK_MS = 200;
 /** A gap shorter than this is timer noise, not an underrun. */

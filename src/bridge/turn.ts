@@ -143,7 +143,7 @@ export class Turn {
       );
       return;
     }
-    this.#audio = seq === undefined ? 'unmarked' : 'promised';
+    if (this.#audio !== 'promised') this.#audio = seq === undefined ? 'unmarked' : 'promised';
     this.#soundEndsAt = Math.max(this.#soundEndsAt, clock.now()) + durationMs(samples.length, sampleRate);
     if (samples.length > 0) {
       if (this.#clip && !this.#clip.ended) this.#clip.push(frame);
@@ -162,6 +162,10 @@ export class Turn {
 
   /** The caller silences the playback. */
   interrupt(): void {
+    if (this.#ending?.outcome === 'done' && this.#clips > 0) {
+      this.#ending = { ...this.#ending, outcome: 'interrupted' };
+      this.#context.closed(this, this.#ending);
+    }
     const onlyLingering = !this.#userTalking && !this.#owed && this.#clips === 0;
     this.#end(onlyLingering ? 'done' : 'interrupted');
   }
@@ -175,7 +179,7 @@ export class Turn {
   #startClip(first: VoiceFrame): void {
     const { clock, playback } = this.#context;
     this.#clips++;
-    this.#clip = new Clip(clock, this.taskId, first.seq === undefined ? GAP_MS : undefined, () => {
+    this.#clip = new Clip(clock, this.taskId, this.#audio === 'unmarked' ? GAP_MS : undefined, () => {
       this.#clips--;
       if (this.#ending) this.#settle();
       else this.#touch();

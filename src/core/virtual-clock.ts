@@ -12,6 +12,11 @@ export class VirtualClock implements Clock {
   /** Soonest first; equal times keep the order in which they were set. */
   readonly #alarms: Alarm[] = [];
 
+  /** How many callbacks are waiting. */
+  get pending(): number {
+    return this.#alarms.length;
+  }
+
   now(): number {
     return this.#now;
   }

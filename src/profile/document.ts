@@ -121,6 +121,7 @@ function fill(value: unknown, path: Path, variables: Variables, unset: Problem[]
   }
   if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index], variables, unset));
   if (typeof value !== 'object' || value === null) return value;
+  if (Object.hasOwn(value, 'toString')) throw new Error('it holds the reserved key "toString"');
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => [variables.unmask(key), fill(item, [...path, key], variables, unset)]),
   );

@@ -33,9 +33,13 @@ const RESERVED: Readonly<Record<string, number>> = {
   bad_params: -32602,
 };
 
-function nestsWithin(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return levels > 0 && Object.values(value).every((child) => nestsWithin(child, levels - 1));
+function checkShape(value: unknown, levels: number): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (levels === 0) throw new VoxpinError('too_deep', `message nests deeper than the limit of ${MAX_NESTING} levels`);
+  // An object with this key makes a comparison or a template throw, in zod's length checks for one.
+  if (Object.hasOwn(value, 'toString'))
+    throw new VoxpinError('bad_message', 'message holds the reserved key "toString"');
+  for (const child of Object.values(value)) checkShape(child, levels - 1);
 }
 
 /** Parses JSON from the network, within the limits on size and nesting. */
@@ -50,9 +54,7 @@ export function parseJson(payload: Buffer | string): unknown {
   } catch (cause) {
     throw new VoxpinError('bad_json', `message is not valid JSON: ${messageOf(cause)}`, { cause });
   }
-  if (!nestsWithin(value, MAX_NESTING)) {
-    throw new VoxpinError('too_deep', `message nests deeper than the limit of ${MAX_NESTING} levels`);
-  }
+  checkShape(value, MAX_NESTING);
   return value;
 }
 

@@ -14,10 +14,15 @@ export interface VoiceFrame extends Audio {
   readonly final?: boolean;
 }
 
-/** Node's decoder skips what is not base64, so a result of the wrong length is how bad input shows. */
+/**
+ * Node's decoder skips what is not base64, so bad input shows as a result of the wrong length. It also takes a wide
+ * character for its low byte, hence the test for ASCII. Both cost far less than a pattern would.
+ */
 const pcmBase64 = z.string().transform((text, context) => {
   const bytes = Buffer.from(text, 'base64');
-  if (bytes.length !== Buffer.byteLength(text, 'base64') || text.length % 4 === 1) {
+  const isAscii = Buffer.byteLength(text) === text.length;
+  const isWhole = text.endsWith('=') ? text.length % 4 === 0 : text.length % 4 !== 1;
+  if (!isAscii || !isWhole || bytes.length !== Buffer.byteLength(text, 'base64')) {
     context.issues.push({ code: 'custom', input: text, message: 'is not valid base64' });
   } else if (bytes.length % 2 === 1) {
     context.issues.push({

@@ -57,7 +57,7 @@ class MemoryLink {
 }
 
 /** A started device on a virtual clock. With `vendor`, its platform knows none of our extensions. */
-export async function virtualDevice(input = {}, { vendor = false, paced = true, ...parts } = {}) {
+export async function virtualDevice(input = {}, { vendor = false, paced = true, continuous, ...parts } = {}) {
   const audio = { listen: 'push', ...input.audio };
   const added = parts.commands?.map(({ name }) => name);
   const profile = defineProfile({ ...DEFAULT_PROFILE, clientId: 'test', mcp: false, ...input, audio }, added);
@@ -65,7 +65,7 @@ export async function virtualDevice(input = {}, { vendor = false, paced = true, 
   const link = new MemoryLink();
   link.welcome = () => ({ status: 'sessionInitialized', ...(!vendor && { voxpin: { version: 1 } }) });
   const pins = new VirtualPins(clock);
-  const microphone = new VirtualMicrophone(clock, { continuous: audio.listen !== 'push' });
+  const microphone = new VirtualMicrophone(clock, { continuous: continuous ?? audio.listen !== 'push' });
   const speaker = new VirtualSpeaker(clock, { paced });
   const device = new Device({ profile, clock, link, pins, microphone, speaker, ...parts });
   const events = new EventLog();
@@ -83,6 +83,7 @@ export async function virtualDevice(input = {}, { vendor = false, paced = true, 
     link,
     pins,
     microphone,
+    speaker,
     events,
     down,
     played: () => concat(sound),
