@@ -4,7 +4,7 @@ import type { Pins } from './pins.ts';
 import { VirtualPins } from './virtual/pins.ts';
 
 /** The chip that a profile names. One that cannot be used is an error, never a mock. */
-export async function openPins({ gpio, pwmChip }: Profile, clock: Clock): Promise<Pins> {
+export async function openPins({ gpio, pwmChip }: Pick<Profile, 'gpio' | 'pwmChip'>, clock: Clock): Promise<Pins> {
   if (gpio === 'mock') return new VirtualPins(clock);
   const { openLinuxPins } = await import('./linux/pins.ts');
   return openLinuxPins({ chip: gpio, pwmChip });
