@@ -2,5 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { packageFile } from '../src/core/package-file.ts';
 import { profileJsonSchema } from '../src/profile/json-schema.ts';
+import { scenarioJsonSchema } from '../src/rig/scenario/json-schema.ts';
 
 writeFileSync(packageFile('device/profile.schema.json'), profileJsonSchema());
+writeFileSync(packageFile('device/scenario.schema.json'), scenarioJsonSchema());

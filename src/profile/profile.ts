@@ -32,10 +32,15 @@ export function defineProfile(input: ProfileInput = DEFAULT_PROFILE, addedComman
 }
 
 /** Reads a YAML or JSON profile, or gives the default one without a file. Every fault is in the one error. */
-export async function loadProfile(file: string | undefined, environment: Environment): Promise<Profile> {
+export async function loadProfile(
+  file: string | undefined,
+  environment: Environment,
+  addedCommands: readonly string[] = [],
+): Promise<Profile> {
   if (file === undefined) return defineProfile();
   const { readDocument } = await import('./document.ts');
-  return complete((await readDocument(file, profileFormat, environment)).value, dirname(file));
+  const format = { ...profileFormat, crossCheck: (data: unknown) => crossCheck(data, addedCommands) };
+  return complete((await readDocument(file, format, environment)).value, dirname(file));
 }
 
 export function isWavPath(choice: unknown): choice is string {
