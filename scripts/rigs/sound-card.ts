@@ -79,7 +79,8 @@ export async function startSoundCard(): Promise<SoundCard> {
       const playing = promisify(execFile)('pacat', [...PULSE_FORMAT, '--device=microphone', '--latency-msec=200'], {
         env,
       });
-      playing.child.stdin?.end(toBytes(samples));
+      // A broken pipe means that pacat ended, which the promise reports.
+      playing.child.stdin?.on('error', () => {}).end(toBytes(samples));
       await playing;
     },
     async listen(at: 'microphone' | 'speaker'): Promise<Emitter<Int16Array>> {

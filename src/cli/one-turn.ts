@@ -5,6 +5,7 @@ import type { TurnResult } from '../bridge/turn.ts';
 import { systemClock } from '../core/clock.ts';
 import { VoxpinError } from '../core/errors.ts';
 import type { Events, VoxpinEvent } from '../core/events.ts';
+import { openSpeaker } from '../hardware/open-sound.ts';
 import { VirtualMicrophone } from '../hardware/virtual/microphone.ts';
 import { VirtualSpeaker } from '../hardware/virtual/speaker.ts';
 import type { Profile } from '../profile/schema.ts';
@@ -12,7 +13,6 @@ import type { Image } from '../protocol/messages.ts';
 import { withDevice } from './device.ts';
 import type { LoopArguments } from './loop.ts';
 import { aborted, stopSignal } from './signals.ts';
-import { openSpeaker } from './sound.ts';
 
 export type Question = { text: string; images?: Image[] } | { speech: Int16Array };
 

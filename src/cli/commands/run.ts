@@ -7,6 +7,7 @@ import type { Device } from '../../bridge/device.ts';
 import { systemClock } from '../../core/clock.ts';
 import { VoxpinError } from '../../core/errors.ts';
 import { Events } from '../../core/events.ts';
+import { openMicrophone, openSpeaker } from '../../hardware/open-sound.ts';
 import { isWavPath } from '../../profile/profile.ts';
 import { LISTEN_MODES } from '../../profile/schema.ts';
 import { withDevice } from '../device.ts';
@@ -14,7 +15,6 @@ import { addDeviceOptions, type DeviceOptions, profileFrom } from '../device-opt
 import { printEvents } from '../event-lines.ts';
 import { addLoopOptions, type LoopArguments } from '../loop.ts';
 import { aborted, stopSignal } from '../signals.ts';
-import { openMicrophone, openSpeaker } from '../sound.ts';
 
 export function define(command: Command): void {
   command

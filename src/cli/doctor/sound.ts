@@ -4,9 +4,9 @@ import { amplify, concat, rms, sampleCount } from '../../audio/pcm.ts';
 import type { Clock } from '../../core/clock.ts';
 import { messageOf, quote, VoxpinError } from '../../core/errors.ts';
 import type { Microphone } from '../../hardware/microphone.ts';
+import { openMicrophone, openSpeaker, type SoundChoice } from '../../hardware/open-sound.ts';
 import { listSoundDevices } from '../../hardware/sound/devices.ts';
 import { isWavPath } from '../../profile/profile.ts';
-import { openMicrophone, openSpeaker, type SoundChoice } from '../sound.ts';
 import { type Finding, problem } from './findings.ts';
 
 /** The level of a single step of 16-bit PCM, and so the lowest that is shown. */

@@ -1,8 +1,8 @@
 import type { Clock } from '../core/clock.ts';
-import type { Microphone } from '../hardware/microphone.ts';
-import { aplay, arecord, commandProgram, type SoundProgram } from '../hardware/sound/program.ts';
-import type { Speaker } from '../hardware/speaker.ts';
 import { isWavPath } from '../profile/profile.ts';
+import type { Microphone } from './microphone.ts';
+import { aplay, arecord, commandProgram, type SoundProgram } from './sound/program.ts';
+import type { Speaker } from './speaker.ts';
 
 /** `default`, `none`, a sound device's name, a path that ends in `.wav`, or a program that moves raw PCM. */
 export type SoundChoice = string | { readonly command: readonly string[] };
@@ -10,26 +10,26 @@ export type SoundChoice = string | { readonly command: readonly string[] };
 async function recorderFor(choice: SoundChoice): Promise<SoundProgram> {
   if (typeof choice !== 'string') return commandProgram(choice.command);
   if (process.platform === 'linux') return arecord(choice);
-  return (await import('../hardware/sound/portable.ts')).soxRecorder(choice);
+  return (await import('./sound/portable.ts')).soxRecorder(choice);
 }
 
 async function playerFor(choice: SoundChoice, sampleRate: number): Promise<SoundProgram> {
   if (typeof choice !== 'string') return commandProgram(choice.command);
   if (process.platform === 'linux') return aplay(choice, sampleRate);
-  return (await import('../hardware/sound/portable.ts')).speakerPackagePlayer(choice, sampleRate);
+  return (await import('./sound/portable.ts')).speakerPackagePlayer(choice, sampleRate);
 }
 
 /** Loads only the implementation chosen. The caller starts and stops it. */
 export async function openMicrophone(choice: SoundChoice, clock: Clock): Promise<Microphone> {
   if (choice === 'none') {
-    const { VirtualMicrophone } = await import('../hardware/virtual/microphone.ts');
+    const { VirtualMicrophone } = await import('./virtual/microphone.ts');
     return new VirtualMicrophone(clock, { continuous: false });
   }
   if (isWavPath(choice)) {
-    const { openWavMicrophone } = await import('../hardware/virtual/wav-microphone.ts');
+    const { openWavMicrophone } = await import('./virtual/wav-microphone.ts');
     return openWavMicrophone(choice, clock);
   }
-  const { ProgramMicrophone } = await import('../hardware/sound/microphone.ts');
+  const { ProgramMicrophone } = await import('./sound/microphone.ts');
   return new ProgramMicrophone(await recorderFor(choice), clock);
 }
 
@@ -39,13 +39,13 @@ export async function openSpeaker(
   { sampleRate, clock }: { readonly sampleRate: number; readonly clock: Clock },
 ): Promise<Speaker> {
   if (choice === 'none') {
-    const { VirtualSpeaker } = await import('../hardware/virtual/speaker.ts');
+    const { VirtualSpeaker } = await import('./virtual/speaker.ts');
     return new VirtualSpeaker(clock, { sampleRate });
   }
   if (isWavPath(choice)) {
-    const { WavSpeaker } = await import('../hardware/virtual/wav-speaker.ts');
+    const { WavSpeaker } = await import('./virtual/wav-speaker.ts');
     return new WavSpeaker(choice, clock);
   }
-  const { ProgramSpeaker } = await import('../hardware/sound/speaker.ts');
+  const { ProgramSpeaker } = await import('./sound/speaker.ts');
   return new ProgramSpeaker(await playerFor(choice, sampleRate), sampleRate, clock);
 }
