@@ -108,7 +108,7 @@ function unwrap(response: HttpResponse, text: string): Received {
   return { result, response };
 }
 
-function sameServer(a: URL, b: URL): boolean {
+export function sameServer(a: URL, b: URL): boolean {
   const sameHost = a.hostname === b.hostname || (isLoopback(a.hostname) && isLoopback(b.hostname));
   return sameHost && a.protocol === b.protocol && a.port === b.port;
 }
