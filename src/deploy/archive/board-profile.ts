@@ -1,0 +1,112 @@
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { parseDocument } from 'yaml';
+import * as z from 'zod';
+import { messageOf, VoxpinError } from '../../core/errors.ts';
+import { type Document, type Format, parseText, readDocument } from '../../profile/document.ts';
+import { type Path, wording } from '../../profile/problems.ts';
+import { isWavPath, profileFormat } from '../../profile/profile.ts';
+import { type Environment, Variables } from '../../profile/variables.ts';
+import { type Files, PROFILE_FILE, TLS_KEY_FILE } from '../files.ts';
+import type { Part } from '../manifest.ts';
+import type { Secrets } from '../secrets.ts';
+import { commentedSecrets, literalSecrets } from './literal-secrets.ts';
+
+/** A profile made ready for another machine. */
+export interface BoardProfile {
+  /** The profile and the public files that it names. */
+  readonly files: Files;
+  /** What it cannot run without. */
+  readonly needs: readonly Part[];
+  readonly hasFixedClientId: boolean;
+  /** Those of its variables that `environment` has, and its TLS key. */
+  secrets(environment: Environment): Secrets;
+}
+
+/** Stands for a variable's value, which only the board may know. */
+const UNKNOWN = '\ue002';
+/** systemd gives the service its own copy of the key. Root, running a command by hand, finds it beside the profile. */
+const KEY_ON_BOARD = `\${CREDENTIALS_DIRECTORY:-.}/${TLS_KEY_FILE}`;
+const PUBLIC_FILES: readonly (readonly [path: Path, name: string])[] = [
+  [['tls', 'ca'], 'tls-ca.pem'],
+  [['tls', 'cert'], 'tls-cert.pem'],
+  [['audio', 'mic'], 'microphone.wav'],
+];
+
+function everyVariable(value: string): Environment {
+  return new Proxy({}, { get: () => value, getOwnPropertyDescriptor: () => ({ value, configurable: true }) });
+}
+
+function valueAt(data: unknown, path: Path): unknown {
+  return path.reduce((holder, key) => Object(holder)[key], data);
+}
+
+function isUnknown(value: unknown): boolean {
+  return typeof value === 'string' && value.includes(UNKNOWN);
+}
+
+/** The profile's format, less whatever depends on a variable. The installer checks that on the board. */
+const knownFormat: Format<unknown> = {
+  schema: z.unknown().check(({ value, issues }) => {
+    const found = profileFormat.schema.safeParse(value, { error: wording }).error?.issues ?? [];
+    issues.push(...(found.filter(({ path }) => !isUnknown(valueAt(value, path))) as z.core.$ZodRawIssue[]));
+  }),
+  crossCheck: (data) => profileFormat.crossCheck(data).filter(({ path }) => !isUnknown(valueAt(data, path))),
+};
+
+export async function readBoardProfile(file: string): Promise<BoardProfile> {
+  const document = await readDocument(file, knownFormat, everyVariable(UNKNOWN));
+  const text = readFileSync(file, 'utf8');
+  parseText(text, file, { schema: z.unknown(), crossCheck: literalSecrets }, everyVariable(''));
+  const comments = commentedSecrets(text, file);
+  if (comments.length > 0) throw new VoxpinError('bad_file', comments.join('\n'));
+
+  const at = (...path: Path): unknown => valueAt(document.value, path);
+  const files = new Map<string, Buffer>();
+  const renamed: [Path, string][] = [];
+  for (const [path, name] of PUBLIC_FILES) {
+    const content = path[0] === 'tls' || isWavPath(at(...path)) ? readNamedFile(file, document, path) : undefined;
+    if (!content) continue;
+    if (content.includes('PRIVATE KEY-----')) {
+      throw document.errorFor([
+        { path, message: 'holds a private key. Move the key to its own file, and name that in tls.key' },
+      ]);
+    }
+    files.set(name, content);
+    renamed.push([path, name]);
+  }
+  if (at('tls', 'key') !== undefined && !isUnknown(at('tls', 'key'))) renamed.push([['tls', 'key'], KEY_ON_BOARD]);
+  files.set(PROFILE_FILE, Buffer.from(withValues(text, renamed)));
+
+  return {
+    files,
+    needs: at('broker') === undefined ? ['loop'] : at('audio', 'listen') === 'wake' ? ['wake'] : [],
+    hasFixedClientId: at('clientId') !== undefined,
+    secrets: (environment) => ({
+      variables: Object.fromEntries(
+        [...document.variables].flatMap((name) => (environment[name] === undefined ? [] : [[name, environment[name]]])),
+      ),
+      tlsKey: readNamedFile(file, document, ['tls', 'key'])?.toString(),
+    }),
+  };
+}
+
+/** A path that holds a variable is the board's own, and no file travels for it. */
+function readNamedFile(file: string, document: Document<unknown>, path: Path): Buffer | undefined {
+  const name = valueAt(document.value, path);
+  if (typeof name !== 'string' || isUnknown(name)) return undefined;
+  try {
+    return readFileSync(resolve(dirname(file), name));
+  } catch (cause) {
+    throw document.errorFor([{ path, message: `cannot be read: ${messageOf(cause)}` }]);
+  }
+}
+
+/** Keeps comments and variables, since people edit this file on the board. */
+function withValues(text: string, values: readonly [Path, string][]): string {
+  if (values.length === 0) return text;
+  const variables = new Variables({});
+  const yaml = parseDocument(variables.mask(text));
+  for (const [path, value] of values) yaml.setIn(path, variables.mask(value));
+  return variables.unmask(yaml.toString({ lineWidth: 0 }));
+}

@@ -1,0 +1,92 @@
+import { mkdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { VoxpinError } from '../../core/errors.ts';
+import { modeOf, SECRETS_FILE, SUMS_FILE, writeFiles } from '../files.ts';
+import type { Secrets } from '../secrets.ts';
+import { type ConfigPlan, configFault, planConfig } from './config.ts';
+import { alteredFiles, buildOf, CONFIG, describeRelease, SHIPPED, saveEdits, shownPath, sumsOf } from './installed.ts';
+import type { Site } from './site.ts';
+import { switchTo } from './switch.ts';
+import { type Health, runTool } from './systemd.ts';
+
+export interface InstallOptions {
+  /** A deploy sends them. Without them, a first install waits for someone to fill them in. */
+  readonly secrets?: Secrets;
+  readonly overwriteEdits?: boolean;
+  readonly health: Health;
+}
+
+/** Installs the unpacked archive in `source`. Whatever fails, the release that was current stays so. */
+export async function install(site: Site, source: string, options: InstallOptions): Promise<void> {
+  const { secrets, overwriteEdits, health } = options;
+  const current = site.release('current');
+  site.checkLinks();
+  let plan = planConfig(source, current, secrets);
+  if (overwriteEdits) plan = { ...plan, config: plan.shipped, kept: [], conflicts: [...plan.kept, ...plan.conflicts] };
+  else if (plan.conflicts.length > 0) {
+    throw new VoxpinError(
+      'edited_on_board',
+      `${plan.conflicts.map(shownPath).join(', ')}: edited on the board, and this release would undo that. Nothing was changed. Copy the edit into your own files, or add --overwrite-edits, which saves a copy first.`,
+    );
+  }
+  for (const path of plan.kept) site.say(`Keeping the board's own ${shownPath(path)}`);
+  if (current && plan.unchanged && plan.conflicts.length === 0 && buildOf(current) === buildOf(source)) {
+    site.say(`Already installed: ${describeRelease(current)}`);
+    return switchTo(site, current, health);
+  }
+
+  site.say(`Installing ${describeRelease(source)}`);
+  try {
+    const release = site.addRelease();
+    stage(source, release, plan, current);
+    // A power cut must not leave `current` pointing at files that never reached the card.
+    await runTool('sync', '-f', release);
+    const fault = await configFault(release, plan.config);
+    if (fault && !current && !secrets) return await installWithoutStarting(site, release, fault);
+    if (fault) {
+      const remedy = secrets ? 'Set it where you run voxpin deploy' : `Put it in /etc/voxpin/${SECRETS_FILE}`;
+      throw new VoxpinError(fault.code, `${fault.message}\nNothing was changed. A secret that is missing? ${remedy}.`);
+    }
+    if (current) saveEdits(site, current, plan.conflicts);
+    await switchTo(site, release, health);
+  } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code !== 'ENOSPC') throw cause;
+    throw new VoxpinError(
+      'disk_full',
+      `the disk that holds ${site.path()} is full. Nothing was changed. Free some space, and try again.`,
+    );
+  } finally {
+    site.prune();
+  }
+}
+
+function stage(source: string, release: string, { shipped, config, kept }: ConfigPlan, current?: string): void {
+  // One file at a time: a small board has little memory to spare.
+  for (const path of [SUMS_FILE, ...sumsOf(source).map(([name]) => name)]) {
+    writeFiles(release, new Map([[path, readFileSync(join(source, path))]]));
+  }
+  const [damaged] = alteredFiles(release);
+  if (damaged) {
+    throw new VoxpinError(
+      'bad_file',
+      `the archive's ${damaged} is not as it was bundled. Copy or bundle the archive again.`,
+    );
+  }
+  mkdirSync(join(release, SHIPPED), { mode: 0o700 });
+  writeFiles(join(release, SHIPPED), shipped);
+  // A file that someone added may be a private one.
+  const modeOnBoard = (path: string): number =>
+    current && kept.includes(`${CONFIG}/${path}`) ? statSync(join(current, CONFIG, path)).mode : modeOf(path);
+  writeFiles(join(release, CONFIG), config, modeOnBoard);
+}
+
+async function installWithoutStarting(site: Site, release: string, fault: VoxpinError): Promise<void> {
+  site.point('current', release);
+  await site.link();
+  site.enable();
+  await site.systemd?.reload();
+  for (const line of fault.message.split('\n')) site.say(line);
+  site.say(
+    `Installed, but not started. Put variables in /etc/voxpin/${SECRETS_FILE}, then run: systemctl start voxpin`,
+  );
+}

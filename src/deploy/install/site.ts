@@ -1,0 +1,151 @@
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { VoxpinError } from '../../core/errors.ts';
+import { runTool, type Systemd, UNIT } from './systemd.ts';
+
+const HOME = 'opt/voxpin';
+const CONFIG = `${HOME}/current/config`;
+const UNIT_LINK = `etc/systemd/system/${UNIT}`;
+const ENABLING_LINK = `etc/systemd/system/multi-user.target.wants/${UNIT}`;
+const COMMAND_LINK = 'usr/local/bin/voxpin';
+/** All lead through `current`, so one rename switches the code, the profile, the secrets and the unit together. */
+const LINKS: Readonly<Record<string, string>> = {
+  'etc/voxpin': CONFIG,
+  [UNIT_LINK]: `${CONFIG}/${UNIT}`,
+  'etc/udev/rules.d/60-voxpin-service.rules': `${CONFIG}/voxpin.rules`,
+  [COMMAND_LINK]: `${HOME}/current/bin/voxpin`,
+};
+
+export type Slot = 'current' | 'previous';
+
+/** Voxpin's place in a root file system: the running one, or a mounted card, which has no `systemd`. */
+export class Site {
+  readonly root: string;
+  readonly systemd: Systemd | undefined;
+  readonly say: (line: string) => void;
+
+  constructor(root: string, systemd: Systemd | undefined, say: (line: string) => void) {
+    this.root = root;
+    this.systemd = systemd;
+    this.say = say;
+  }
+
+  path(...names: string[]): string {
+    return join(this.root, HOME, ...names);
+  }
+
+  /** The folder of the release in `slot`. */
+  release(slot: Slot): string | undefined {
+    return existsSync(this.path(slot)) ? this.path(readlinkSync(this.path(slot))) : undefined;
+  }
+
+  /** Atomic, and on the disk when it returns. */
+  point(slot: Slot, release: string | undefined): void {
+    const [link, draft] = [this.path(slot), this.path(`${slot}.new`)];
+    rmSync(release ? draft : link, { force: true });
+    if (!release) return;
+    symlinkSync(relative(this.path(), release), draft);
+    renameSync(draft, link);
+    const folder = openSync(this.path(), 'r');
+    fsyncSync(folder);
+    closeSync(folder);
+  }
+
+  /** Makes an empty folder for a release. */
+  addRelease(): string {
+    const number = Math.max(0, ...this.#releases().map(Number).filter(Number.isInteger)) + 1;
+    const folder = this.path('releases', String(number));
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  }
+
+  /** Removes the releases that are in no slot. */
+  prune(): void {
+    const kept = [this.release('current'), this.release('previous')];
+    for (const folder of this.#releases().map((name) => this.path('releases', name))) {
+      if (!kept.includes(folder)) rmSync(folder, { recursive: true });
+    }
+  }
+
+  /** Throws if installing would replace someone's file, or write outside the root. */
+  checkLinks(): void {
+    for (const path of [`${HOME}/releases`, ENABLING_LINK, ...Object.keys(LINKS)]) {
+      let folder = dirname(join(this.root, path));
+      while (!lstatSync(folder, { throwIfNoEntry: false })) folder = dirname(folder);
+      if (!existsSync(folder) || relative(realpathSync(this.root), realpathSync(folder)).startsWith('..')) {
+        throw new VoxpinError(
+          'install_failed',
+          `${folder} is a link that leads out of ${this.root}. Make it a folder.`,
+        );
+      }
+      if (path in LINKS && path !== COMMAND_LINK && this.#has(path) && !this.#isOurs(path)) {
+        throw new VoxpinError(
+          'edited_on_board',
+          `${join(this.root, path)} was not put there by this installer. Move it away, and try again.`,
+        );
+      }
+    }
+  }
+
+  async link(): Promise<void> {
+    for (const [path, target] of Object.entries(LINKS)) this.#link(path, target);
+    const file = join(this.root, 'etc/group');
+    const groups = existsSync(file) ? readFileSync(file, 'utf8') : undefined;
+    for (const group of ['audio', 'gpio']) {
+      if (groups?.split('\n').every((line) => !line.startsWith(`${group}:`))) {
+        await runTool('groupadd', '--system', '--prefix', realpathSync(this.root), group);
+      }
+    }
+    await this.systemd?.openDevices();
+  }
+
+  /** What `systemctl enable` does, but also for a card. */
+  enable(): void {
+    this.#link(ENABLING_LINK, UNIT_LINK);
+  }
+
+  get enabled(): boolean {
+    return this.#has(ENABLING_LINK);
+  }
+
+  unlink(): void {
+    const ours = Object.keys(LINKS).filter((path) => this.#isOurs(path));
+    for (const path of [ENABLING_LINK, ...ours]) rmSync(join(this.root, path), { force: true });
+  }
+
+  /** Relative, so that it also holds while the card is mounted elsewhere. */
+  #link(path: string, target: string): void {
+    if (this.#has(path)) return;
+    mkdirSync(dirname(join(this.root, path)), { recursive: true });
+    symlinkSync(relative(dirname(path), target), join(this.root, path));
+  }
+
+  #has(path: string): boolean {
+    return lstatSync(join(this.root, path), { throwIfNoEntry: false }) !== undefined;
+  }
+
+  #isOurs(path: string): boolean {
+    const link = join(this.root, path);
+    return (
+      lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() === true && readlinkSync(link).includes(`${HOME}/`)
+    );
+  }
+
+  #releases(): string[] {
+    return existsSync(this.path('releases')) ? readdirSync(this.path('releases')) : [];
+  }
+}

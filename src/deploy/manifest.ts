@@ -1,0 +1,17 @@
+import type { Target } from './targets.ts';
+
+/** What an archive may hold beyond the device. The loop includes the wake spotter. */
+export type Part = 'loop' | 'wake' | 'node';
+
+export interface Manifest {
+  readonly version: string;
+  readonly target: Target;
+  readonly parts: readonly Part[];
+}
+
+const PART_NAMES = { loop: 'the offline loop', wake: 'the wake spotter', node: 'Node' } as const;
+
+export function describeManifest({ version, target, parts }: Manifest): string {
+  const extras = parts.map((part) => PART_NAMES[part]).join(' and ');
+  return `Voxpin ${version} for ${target}${extras && `, with ${extras}`}`;
+}

@@ -1,0 +1,2 @@
+/** What the service tells systemd while it has a session. Anything else says why it has none. */
+export const ONLINE = 'online';

@@ -1,0 +1,147 @@
+import { execFileSync } from 'node:child_process';
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { beforeEach, expect, test } from 'vitest';
+import { voxpin } from '../../scripts/rigs/processes.ts';
+import { targetOfMachine } from '../../src/deploy/targets.ts';
+import { defaultClientId } from '../../src/profile/client-id.ts';
+import { needPrograms } from '../support/needs.ts';
+import { scratchFolder } from '../support/scratch-board.ts';
+
+const PROFILE = `broker: mqtts://broker.example.com\npassword: \${MQTT_PASSWORD}\n`;
+const KEY = '-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----\n';
+
+beforeEach((context) => context.skip(process.platform !== 'linux', 'a card needs Linux to mount it'));
+
+/** As much of a root file system as the installer looks at, for this machine's processor. */
+function makeCard(context, nodeVersion = '20.19.2+dfsg-1') {
+  const folder = scratchFolder(context);
+  const root = join(folder, 'root fs');
+  const write = (path, content) => {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content);
+  };
+  write('usr/bin/dash', readFileSync('/bin/sh'));
+  write('etc/group', 'audio:x:29:\ngpio:x:997:\n');
+  write(
+    'var/lib/dpkg/status',
+    `Package: nodejs\nStatus: install ok installed\nPriority: optional\nVersion: ${nodeVersion}\n`,
+  );
+  const run = (args, env = {}) =>
+    voxpin(['deploy', '--root', root, ...args], { env: { PATH: process.env.PATH, ...env } }).exited;
+  return {
+    folder,
+    root,
+    write,
+    run,
+    read: (path) => readFileSync(join(root, path), 'utf8'),
+    deploy(text = PROFILE, args = [], env = { MQTT_PASSWORD: 'first' }) {
+      writeFileSync(join(folder, 'profile.yaml'), text);
+      return run(['--profile', join(folder, 'profile.yaml'), ...args], env);
+    },
+  };
+}
+
+test('a card gets an enabled service, and secrets that only root can read', async (context) => {
+  const card = makeCard(context);
+  writeFileSync(join(card.folder, 'my.key'), KEY);
+  writeFileSync(join(card.folder, 'my.crt'), 'a certificate');
+  expect(await card.deploy(`${PROFILE}tls: { key: my.key, cert: my.crt }\n`)).toMatchObject({ code: 0, stderr: '' });
+  expect(card.read('etc/systemd/system/multi-user.target.wants/voxpin.service')).toContain('Type=notify');
+  expect(card.read('etc/voxpin/tls-key.pem')).toBe(KEY);
+  expect(card.read('etc/voxpin/secrets.env')).toContain('MQTT_PASSWORD="first"');
+  for (const name of ['secrets.env', 'tls-key.pem'])
+    expect(statSync(join(card.root, 'etc/voxpin', name)).mode & 0o777).toBe(0o600);
+  expect(await card.run(['--status'])).toMatchObject({ code: 0 });
+});
+
+test('systemd finds the unit enabled, accepts it and rates it 3.0 or better', async (context) => {
+  needPrograms(context, 'systemd-analyze', 'systemctl');
+  const card = makeCard(context);
+  await card.deploy();
+  cpSync('/lib/systemd/system', join(card.root, 'usr/lib/systemd/system'), { recursive: true, verbatimSymlinks: true });
+  const ask = (program, ...args) =>
+    execFileSync('sh', ['-c', '"$@" 2>&1', 'sh', program, `--root=${card.root}`, ...args], { encoding: 'utf8' });
+  expect(ask('systemctl', 'is-enabled', 'voxpin')).toBe('enabled\n');
+  expect(ask('systemd-analyze', 'verify', '--man=no', '--recursive-errors=no', 'voxpin.service')).toBe('');
+  const rating = /exposure level for voxpin.service: ([\d.]+)/.exec(
+    ask('systemd-analyze', 'security', '--offline=true', 'voxpin.service'),
+  );
+  expect(Number(rating[1])).toBeLessThanOrEqual(3);
+});
+
+test('boards cloned from one card have distinct, stable client ids, and a fixed one is pointed out', async (context) => {
+  const card = makeCard(context);
+  expect((await card.deploy()).stdout).not.toContain('evict');
+  expect(card.read('etc/voxpin/profile.yaml')).not.toContain('clientId');
+  card.write('etc/machine-id', 'the same on every copy');
+  const ids = ['10000000a1', '10000000b2', '10000000a1'].map((serial) => {
+    card.write('sys/firmware/devicetree/base/serial-number', serial);
+    return defaultClientId(card.root);
+  });
+  expect(ids[0]).not.toBe(ids[1]);
+  expect(ids[0]).toBe(ids[2]);
+  expect((await card.deploy(`${PROFILE}clientId: kitchen\n`)).stdout).toContain('evict each other');
+});
+
+test('an edit is kept while the release leaves that file alone, and saved before it is overwritten', async (context) => {
+  const card = makeCard(context);
+  await card.deploy();
+  appendFileSync(join(card.root, 'etc/voxpin/profile.yaml'), 'agentId: mine\n');
+
+  expect((await card.deploy(PROFILE, [], { MQTT_PASSWORD: 'second' })).stdout).toContain(
+    "Keeping the board's own /etc/voxpin/profile.yaml",
+  );
+  expect(card.read('etc/voxpin/profile.yaml')).toContain('mine');
+  expect(card.read('etc/voxpin/secrets.env')).toContain('second');
+
+  const changed = `${PROFILE}keepAliveS: 30\n`;
+  expect(await card.deploy(changed)).toMatchObject({ code: 1, stderr: expect.stringContaining('--overwrite-edits') });
+  const saved = /Saved .* in (.*)/.exec((await card.deploy(changed, ['--overwrite-edits'])).stdout)[1];
+  expect(card.read('etc/voxpin/profile.yaml')).toBe(changed);
+  expect(readFileSync(join(saved, 'config/profile.yaml'), 'utf8')).toContain('mine');
+  expect(readdirSync(join(card.root, 'opt/voxpin/releases'))).toEqual(['2', '3']);
+});
+
+test('an edit that was copied into the profile is no conflict, and an edit to the code is one', async (context) => {
+  const card = makeCard(context);
+  await card.deploy();
+  card.write('etc/voxpin/profile.yaml', `${PROFILE}agentId: mine\n`);
+  expect(await card.deploy(`${PROFILE}agentId: mine\n`)).toMatchObject({ code: 0 });
+  appendFileSync(join(card.root, 'opt/voxpin/current/bin/voxpin'), '# mine\n');
+  expect((await card.deploy()).stderr).toContain('/opt/voxpin/current/bin/voxpin: edited on the board');
+  expect((await card.run(['--remove'])).stdout).toMatch(/Saved the board's own \/opt\/voxpin\/current\/bin\/voxpin/);
+});
+
+test('a card is not written to if that would replace a file, leave the card, or not run', async (context) => {
+  const [foreign, escaping, old, boot] = [
+    makeCard(context),
+    makeCard(context),
+    makeCard(context, '18.19.0'),
+    makeCard(context),
+  ];
+  foreign.write('etc/systemd/system/voxpin.service', 'mine');
+  symlinkSync(escaping.folder, join(escaping.root, 'opt'));
+  boot.write('usr/bin/dash', '');
+  expect((await foreign.deploy()).stderr).toContain('was not put there by this installer');
+  expect((await escaping.deploy()).stderr).toContain('leads out of');
+  expect((await old.deploy()).stderr).toMatch(/has Node 18\.19\.0.*Add --with-node/);
+  expect((await boot.deploy()).stderr).toContain('rootfs');
+  for (const { root } of [foreign, escaping, old, boot]) expect(existsSync(join(root, 'opt/voxpin'))).toBe(false);
+});
+
+test('32-bit programs on a 64-bit kernel get the 32-bit build', () => {
+  expect([targetOfMachine('aarch64', '64'), targetOfMachine('aarch64', '32'), targetOfMachine('armv7l', '32')]).toEqual(
+    ['linux-arm64', 'linux-arm', 'linux-arm'],
+  );
+});
