@@ -17,10 +17,15 @@ import {
 } from './speech/scores.ts';
 import { HELD_OUT, TUNING, WAKE_PHRASE } from './speech/sentences.ts';
 
-// Usage: tsx scripts/score-speech.ts [--held-out] [--audio FOLDER] [--errors] [commands] [misses] [human] [wake]
+// Usage: tsx scripts/score-speech.ts [--held-out] [--audio FOLDER] [--wake PHRASE] [--errors] [commands] [misses] [human] [wake]
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { 'held-out': { type: 'boolean' }, audio: { type: 'string' }, errors: { type: 'boolean' } },
+  options: {
+    'held-out': { type: 'boolean' },
+    audio: { type: 'string' },
+    errors: { type: 'boolean' },
+    wake: { type: 'string', default: WAKE_PHRASE },
+  },
 });
 const set = values['held-out'] ? HELD_OUT : TUNING;
 const wanted = (part: string): boolean => positionals.length === 0 || positionals.includes(part);
@@ -67,9 +72,9 @@ if (wanted('human')) {
 }
 
 if (wanted('wake')) {
-  const spotter = await createWakeSpotter(WAKE_PHRASE);
+  const spotter = await createWakeSpotter(values.wake);
   const woke = async (samples: Int16Array): Promise<string> => ((await spotter.find(samples)) ? 'wake' : '');
-  const calls = set.afterWake.map((rest) => [`${WAKE_PHRASE} ${rest}`, 'wake'] as const);
+  const calls = set.afterWake.map((rest) => [`${values.wake} ${rest}`, 'wake'] as const);
   for (const voice of set.voices) {
     const clips = await speak([voice], calls);
     print(

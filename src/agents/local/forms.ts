@@ -88,11 +88,12 @@ function vocabulary(things: readonly Thing[], lang: Lang): Vocabulary {
   const names = (suits: (thing: Thing) => boolean): Slot =>
     choice(named.filter(([, thing]) => suits(thing)).map(([name, thing]) => [name, { thing }]));
   const isAngle = (thing: Thing): boolean => thing.kind === 'level' && !isPercentage(thing);
-  const isDimmer = (thing: Thing): boolean => isPercentage(thing) && thing.id !== 'volume';
+  const isStepped = ({ kind, id }: Thing): boolean => kind === 'level' && (id === 'volume' || id === 'brightness');
+  const isDimmer = (thing: Thing): boolean => isPercentage(thing) && !isStepped(thing);
   return {
     switchable: names((thing) => thing.kind === 'switch' || thing.kind === 'absent' || isDimmer(thing)),
     twoState: names((thing) => thing.kind !== 'level' || isDimmer(thing)),
-    stepped: names(({ kind, id }) => kind === 'level' && (id === 'volume' || id === 'brightness')),
+    stepped: names(isStepped),
     anything: names(() => true),
     percentage: names(isPercentage),
     percent: number(things.filter(isPercentage)),

@@ -1,4 +1,5 @@
-import { rms, sampleCount, slices } from '../../audio/pcm.ts';
+import { concat, rms, sampleCount, slices } from '../../audio/pcm.ts';
+import { denoise } from './denoise.ts';
 
 const FRAME_SAMPLES = sampleCount(20);
 /** Sound this far below the loudest frame, 40 dB, is silence. */
@@ -9,6 +10,10 @@ const SPEECH_RATIO = 0.18;
 const MARGIN_SAMPLES = sampleCount(160);
 /** A click is shorter. */
 const MIN_LOUD_FRAMES = 5;
+/** Noise is removed if it is within 50 dB of the loudest frame and enough of it lies outside the speech to measure. */
+const NOISY_RATIO = 0.003;
+const MIN_NOISE_SAMPLES = sampleCount(100);
+const MAX_NOISE_SAMPLES = sampleCount(600);
 const LOUDEST_RMS = 0.2;
 const DITHER = 0.002;
 
@@ -30,8 +35,15 @@ export function condition(samples: Int16Array): Conditioned | undefined {
   const isLoud = (level: number): boolean => level > threshold;
   if (levels.filter(isLoud).length < MIN_LOUD_FRAMES) return undefined;
 
-  const offset = Math.max(0, levels.findIndex(isLoud) * FRAME_SAMPLES - MARGIN_SAMPLES);
-  const kept = samples.subarray(offset, (levels.findLastIndex(isLoud) + 1) * FRAME_SAMPLES + MARGIN_SAMPLES);
+  const start = levels.findIndex(isLoud) * FRAME_SAMPLES;
+  const end = (levels.findLastIndex(isLoud) + 1) * FRAME_SAMPLES;
+  const offset = Math.max(0, start - MARGIN_SAMPLES);
+  const speech = samples.subarray(offset, end + MARGIN_SAMPLES);
+  const noise = concat([samples.subarray(0, offset), samples.subarray(end + MARGIN_SAMPLES)]).subarray(
+    -MAX_NOISE_SAMPLES,
+  );
+  const isNoisy = noise.length >= MIN_NOISE_SAMPLES && rms(noise) > loudest * NOISY_RATIO;
+  const kept = isNoisy ? denoise(speech, noise) : speech;
   const gain = LOUDEST_RMS / loudest / 32_768;
   const sound = new Float32Array(kept.length);
   // The same noise each time, so that the same sound has the same result.

@@ -12,6 +12,9 @@ export const FRAME_WORDS = list(`
   sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred
 `);
 
+/** The things that people most often ask of a device that lacks them. */
+export const USUAL_THINGS = list('alarm door fan heater lamp light oven phone radio tv');
+
 /** What a speaker may well name in place of a thing that the grammar knows. */
 export const LIKELY_NOUNS = list(`
   air alarm arm bath battery beam bell belt bike blanket blender blind boiler brake bulb burner cable camera candle

@@ -1,4 +1,4 @@
-import { sampleCount } from '../../audio/pcm.ts';
+import { sampleCount, tone } from '../../audio/pcm.ts';
 import { Recent } from '../../core/recent.ts';
 import { condition } from './conditioning.ts';
 import { Decoder, type Network, readDictionary } from './decoder.ts';
@@ -10,7 +10,8 @@ import { Rivals } from './rivals.ts';
 export interface RecognitionRequest {
   /** As JSON, which is also its key in the cache. */
   readonly grammar: string;
-  readonly samples: Int16Array;
+  /** Absent when the grammar is only to be compiled. */
+  readonly samples?: Int16Array;
 }
 
 /** Longer speech is no command, and would hold up the other devices. */
@@ -22,11 +23,15 @@ const lexicon = new Lexicon(readDictionary());
 const rivals = new Rivals(lexicon);
 const networks = new Recent<string, Network>(32);
 
+// WebAssembly is optimised only once it has run, which would double the time of the first utterance.
+const warmUp = Float32Array.from(tone(440, 300), (sample) => sample / 32_768);
+checker.decode(warmUp, doubtNetwork(['light'], lexicon, rivals));
+
 serveJobs(({ grammar, samples }: RecognitionRequest): string => {
   const network = networks.get(grammar) ?? grammarNetwork(JSON.parse(grammar), lexicon);
   networks.set(grammar, network);
   finder.use(network);
-  const sound = condition(samples)?.sound;
+  const sound = samples && condition(samples)?.sound;
   if (!sound || sound.length > sampleCount(MAX_SPEECH_MS)) return '';
 
   const words = finder.decode(sound, network).map(({ word }) => word);

@@ -6,6 +6,8 @@ import type { RecognitionRequest } from './recogniser-worker.ts';
 /** Recognises the English sentences of a grammar, and nothing else, with SoundSwallower in a worker. */
 export class OfflineRecogniser implements Recogniser {
   readonly #thread: JobThread<RecognitionRequest, string>;
+  /** Devices that connect together share one job, so that a fleet does not fill the queue. */
+  readonly #preparing = new Map<string, Promise<unknown>>();
 
   constructor({ clock = systemClock }: { clock?: Clock } = {}) {
     this.#thread = new JobThread('the recogniser', 'dist/speech/offline/recogniser-worker.js', clock);
@@ -16,7 +18,11 @@ export class OfflineRecogniser implements Recogniser {
   }
 
   async prepare(grammar: Grammar): Promise<void> {
-    await this.recognise(new Int16Array(), grammar);
+    const key = JSON.stringify(grammar);
+    const preparing =
+      this.#preparing.get(key) ?? this.#thread.run({ grammar: key }).finally(() => this.#preparing.delete(key));
+    this.#preparing.set(key, preparing);
+    await preparing;
   }
 
   close(): Promise<void> {

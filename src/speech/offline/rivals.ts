@@ -1,5 +1,5 @@
 import { Recent } from '../../core/recent.ts';
-import { FRAME_WORDS, LIKELY_NOUNS, OTHER_WORDS } from './everyday-words.ts';
+import { FRAME_WORDS, LIKELY_NOUNS, OTHER_WORDS, USUAL_THINGS } from './everyday-words.ts';
 import type { Lexicon } from './lexicon.ts';
 
 export interface Rival {
@@ -9,7 +9,8 @@ export interface Rival {
 
 /** How many of each list contend with a word, and their cost for each of its phones: a long word errs for longer. */
 const TIERS = [
-  { words: LIKELY_NOUNS, count: 16, costPerPhone: 2.5 },
+  { words: USUAL_THINGS, count: USUAL_THINGS.length, costPerPhone: 0.5 },
+  { words: LIKELY_NOUNS, count: 14, costPerPhone: 2.5 },
   { words: OTHER_WORDS, count: 6, costPerPhone: 10 },
 ];
 const MIN_PHONES = 3;

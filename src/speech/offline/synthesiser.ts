@@ -5,8 +5,8 @@ import type { Synthesiser } from '../engines.ts';
 import { JobThread } from './job-thread.ts';
 import type { SynthesisRequest } from './synthesiser-worker.ts';
 
-/** Flite's 16 kHz voices. The first is the default. */
-export const VOICES = ['slt', 'rms', 'awb', 'kal16'] as const;
+/** Flite's 16 kHz voices. The first, which the recogniser understands best, is the default. */
+export const VOICES = ['rms', 'slt', 'awb', 'kal16'] as const;
 
 export const MAX_TEXT_LENGTH = 2000;
 const MAX_CACHED_TEXT_LENGTH = 120;
