@@ -1,3 +1,142 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { publicUrl } from '../../core/addresses.ts';
+import { systemClock } from '../../core/clock.ts';
+import { asVoxpinError, quote, VoxpinError } from '../../core/errors.ts';
+import { loadProfile } from '../../profile/profile.ts';
+import { brokerSchema } from '../../profile/schema.ts';
+import { idSchema } from '../../protocol/topics.ts';
+import { findScenarioFiles } from '../../rig/scenario/find.ts';
+import { loadScenario, type Scenario } from '../../rig/scenario/load.ts';
+import { Names } from '../../rig/scenario/names.ts';
+import type { ScenarioResult } from '../../rig/scenario/result.ts';
+import { type Run, runScenarios } from '../../rig/scenario/run.ts';
+import type { Wires } from '../../rig/scenario/schema.ts';
+import type { Place } from '../../rig/targets/open-target.ts';
+import { integer } from '../arguments.ts';
+import { checkOption } from '../device-options.ts';
+import { agentFrom } from '../loop.ts';
+import { resultJsonLines, resultLines, summaryLine } from '../scenario-lines.ts';
+import { stopSignal } from '../signals.ts';
 
-export function define(_command: Command): void {}
+interface Options {
+  readonly profile?: string;
+  readonly agent?: string;
+  readonly board?: boolean;
+  readonly wire?: Wires;
+  readonly broker?: string;
+  readonly clientId?: string;
+  readonly agentId?: string;
+  readonly mouth?: string;
+  readonly filter?: string;
+  readonly repeat: number;
+  readonly jobs: number;
+  readonly seed?: number;
+  readonly realTime?: boolean;
+  readonly json?: boolean;
+}
+
+function addWire(text: string, wires: Wires = {}): Wires {
+  const [, name, line] = /^(.+)=(\d{1,5})$/.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Give a name and a spare line, such as light=5.');
+  return { ...wires, [name]: Number(line) };
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<path...>', 'scenario files, or folders of them')
+    .option('--profile <file>', "use this profile in place of each scenario's own")
+    .option('--agent <protocol=url>', 'test your own agent: ws, joyinside, bailian, dolphinx or openai')
+    .addOption(new Option('--board', "use this board's real pins and speaker").conflicts('broker'))
+    .option(
+      '--wire <name=line>',
+      'with --board: the spare line wired to an actuator or input; may be repeated',
+      addWire,
+    )
+    .option('--broker <url>', 'play the platform to a device that is on this broker')
+    .option('--client-id <id>', "override the profile's clientId")
+    .option('--agent-id <id>', "override the profile's agentId")
+    .option('--mouth <device>', 'with --board or --broker: say things aloud through this sound device')
+    .option('--filter <text>', 'run only scenarios with this in their name or path')
+    .option('--repeat <n>', 'run each scenario this many times', integer(1, 10_000), 1)
+    .option('--jobs <n>', 'run this many side by side', integer(1, 16), 1)
+    .option('--seed <n>', "override each scenario's seed", integer(0, 0xffff_ffff))
+    .option('--real-time', 'skip no waits on the emulated device')
+    .option('--json', "print each scenario's events and verdict as JSON Lines")
+    .action(test);
+}
+
+async function test(paths: string[], options: Options): Promise<void> {
+  const { repeat, jobs, realTime, json } = options;
+  const place = placeFrom(options);
+  const scenarios = await scenariosFrom(paths, options);
+  const signal = stopSignal();
+  // A suspended process could not keep maxOnMs.
+  if (place.kind === 'board') process.on('SIGTSTP', () => {});
+  const runs = scenarios.flatMap((scenario): Run[] => {
+    const agent = options.agent === undefined ? undefined : agentFrom(options.agent, scenario.profile);
+    const runOptions = { place, agent, realTime, keep: false, signal };
+    return Array.from({ length: repeat }, (_, index) => ({ scenario, run: index + 1, options: runOptions }));
+  });
+
+  const print = (lines: string[]): unknown => process.stdout.write(`${lines.join('\n')}\n`);
+  const show = (result: ScenarioResult): unknown =>
+    print(json ? resultJsonLines(result) : resultLines(result, repeat > 1));
+  const startedAt = systemClock.now();
+  const results = await runScenarios(runs, jobs, show);
+  if (!json) print([summaryLine(results, runs.length, describePlace(place), systemClock.now() - startedAt)]);
+  if (results.filter(({ outcome }) => outcome === 'passed').length < runs.length) process.exitCode = 1;
+}
+
+function placeFrom({ board, wire, broker, mouth, jobs }: Options): Place {
+  const url = checkOption('--broker', brokerSchema, broker);
+  const real = board || url !== undefined;
+  if (wire && !board) throw new VoxpinError('usage', '--wire goes with --board');
+  if (mouth !== undefined && !real) throw new VoxpinError('usage', '--mouth goes with --board or --broker');
+  if (jobs > 1 && real)
+    throw new VoxpinError('usage', 'a real device can run only one scenario at a time: leave --jobs out');
+  if (url !== undefined) return { kind: 'broker', broker: url, mouth };
+  return board ? { kind: 'board', mouth, ...(wire && { wires: wire }) } : { kind: 'emulated' };
+}
+
+function describePlace(place: Place): string {
+  if (place.kind === 'broker') return `the device at ${publicUrl(place.broker)}`;
+  return place.kind === 'board' ? 'this board' : 'the emulated device';
+}
+
+/** Reads every file before anything runs, and reports the faults of all of them at once. */
+async function scenariosFrom(paths: readonly string[], options: Options): Promise<Scenario[]> {
+  const given = options.profile === undefined ? undefined : await loadProfile(options.profile, process.env);
+  const faults = new Set<string>();
+  const scenarios: Scenario[] = [];
+  for (const file of await findScenarioFiles(paths)) {
+    try {
+      scenarios.push(await loadScenario(file, process.env, given));
+    } catch (error) {
+      if (asVoxpinError(error).code !== 'bad_file') throw error;
+      faults.add(asVoxpinError(error).message);
+    }
+  }
+  if (faults.size > 0) throw new VoxpinError('bad_file', [...faults].join('\n'));
+
+  const filter = options.filter?.toLowerCase() ?? '';
+  const chosen = scenarios.filter(({ name, file }) => `${name}\n${file}`.toLowerCase().includes(filter));
+  if (chosen.length > 0) return chosen.map((scenario) => overridden(scenario, options));
+  const which = scenarios.length > 0 ? `has ${quote(options.filter)} in its name or path` : `is in ${paths.join(', ')}`;
+  throw new VoxpinError('no_scenarios', `no scenario ${which}`);
+}
+
+function overridden(scenario: Scenario, { clientId, agentId, seed, wire = {} }: Options): Scenario {
+  const { profile } = scenario;
+  const [problem] = new Names(profile).problemsOfWires(wire);
+  if (problem) throw new VoxpinError('usage', `--wire does not fit ${scenario.file}: ${problem.message}`);
+  return {
+    ...scenario,
+    seed: seed ?? scenario.seed,
+    profile: {
+      ...profile,
+      clientId: checkOption('--client-id', idSchema, clientId) ?? profile.clientId,
+      agentId: checkOption('--agent-id', idSchema, agentId) ?? profile.agentId,
+      agent: agentFrom(undefined, profile),
+    },
+  };
+}

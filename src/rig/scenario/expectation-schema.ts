@@ -7,6 +7,7 @@ const actuator = words.describe("An actuator's name.");
 const value = scalar.describe("The actuator's value: on, off or a number.");
 const pin = z
   .union([z.int().min(0), words], "must be a line's number or an actuator's name")
+  .transform((written) => (/^\d+$/.test(String(written)) ? Number(written) : written))
   .describe("An output line's number, or the name of the actuator on it.");
 const level = z
   .literal(['high', 'low', 1, 0])

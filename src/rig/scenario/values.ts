@@ -65,3 +65,11 @@ export function textFits({ is, contains, matches }: TextMatch, text: string): bo
 export function describeDuration(spanMs: number): string {
   return Math.abs(spanMs) < 1000 ? `${Number(spanMs.toFixed(1))} ms` : `${Number((spanMs / 1000).toFixed(3))} s`;
 }
+
+/** Text as a recogniser gives it. */
+export function asSpoken(text: string): string {
+  return text
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}']+/gu, ' ')
+    .trim();
+}

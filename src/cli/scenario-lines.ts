@@ -1,0 +1,61 @@
+import { styleText } from 'node:util';
+import { explain } from '../rig/scenario/explain.ts';
+import type { Outcome, ScenarioResult } from '../rig/scenario/result.ts';
+import { describeDuration } from '../rig/scenario/values.ts';
+import { jsonLine } from './event-lines.ts';
+import { printable } from './terminal.ts';
+
+const MAX_LINE_LENGTH = 400;
+const COLOURS = { passed: 'green', failed: 'red', error: 'red' } as const;
+const LABELS = { passed: 'pass ', failed: 'FAIL ', error: 'ERROR' } as const;
+
+function label(outcome: Outcome): string {
+  return process.stdout.isTTY && process.stdout.hasColors()
+    ? styleText(COLOURS[outcome], LABELS[outcome])
+    : LABELS[outcome];
+}
+
+function clipped(line: string): string {
+  return printable(line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}…` : line);
+}
+
+/** One line for a scenario that passed. Otherwise also where it failed, what was expected and the events around it. */
+export function resultLines(result: ScenarioResult, repeated: boolean): string[] {
+  const { name, file, run, outcome, failure, startedAt, durationMs } = result;
+  const notes = [...(repeated ? [`run ${run}`] : []), `${(durationMs / 1000).toFixed(1)} s`];
+  const head = `${label(outcome)} ${clipped(name)} (${notes.join(', ')})`;
+  if (!failure) return [head];
+  const detail = [`${file}:${failure.line}`, ...explain(failure, startedAt)];
+  return [head, ...detail.map((line) => `      ${clipped(line)}`), ''];
+}
+
+/** A scenario's events, and then its verdict as one of type `scenario`. */
+export function resultJsonLines(result: ScenarioResult): string[] {
+  const { name, file, run, seed, outcome, failure, startedAt, durationMs, wallMs, events } = result;
+  const why = failure && { line: failure.line, expected: failure.expected, actual: failure.actual };
+  const verdict = {
+    type: 'scenario',
+    at: startedAt + durationMs,
+    name,
+    file,
+    run,
+    seed,
+    outcome,
+    durationMs,
+    wallMs,
+    ...why,
+  };
+  return [...events, verdict].map(jsonLine);
+}
+
+export function summaryLine(
+  results: readonly ScenarioResult[],
+  planned: number,
+  place: string,
+  wallMs: number,
+): string {
+  const count = (outcome: Outcome): number => results.filter((result) => result.outcome === outcome).length;
+  const others = { failed: count('failed'), 'could not run': count('error'), 'not started': planned - results.length };
+  const parts = Object.entries(others).flatMap(([words, number]) => (number > 0 ? `${number} ${words}` : []));
+  return `${[`${count('passed')} passed`, ...parts].join(', ')} on ${printable(place)}, in ${describeDuration(Math.round(wallMs / 100) * 100)}`;
+}

@@ -1,0 +1,24 @@
+import type { Agent } from '../../agents/agent.ts';
+import type { Clock } from '../../core/clock.ts';
+import { intercept } from '../intercept.ts';
+import { DelayLine } from './delay-line.ts';
+import type { Faults } from './faults.ts';
+
+/** Makes any agent slow or dead. Its sessions still open, as they do with one that hangs in its work. */
+export function withAgentFaults(agent: Agent, faults: Faults, clock: Clock): Agent {
+  faults.offer('agent');
+  faults.offer('agentDelay');
+  return intercept(agent, (caller) => {
+    const line = new DelayLine(clock);
+    return {
+      send(input, session) {
+        if (!faults.get('agent')) line.push(faults.get('agentDelay')?.agentDelay ?? 0, () => session.send(input));
+      },
+      emit(output) {
+        if (!faults.get('agent')) caller.emit(output);
+      },
+      run: async (command, taskId) => (faults.get('agent') ? undefined : caller.run(command, taskId)),
+      close: () => line.clear(),
+    };
+  });
+}

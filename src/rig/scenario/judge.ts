@@ -1,0 +1,148 @@
+import { describeEvent, describeValue } from '../../core/describe-event.ts';
+import type { VoxpinEvent } from '../../core/events.ts';
+import type { Target } from '../targets/target.ts';
+import { type Expectation, type Pattern, type Subject, subjectOf } from './expectation-schema.ts';
+import { concerns, hoping, matcher, sameValue } from './matching.ts';
+import type { Entry } from './timeline.ts';
+import { describeLevel } from './titles.ts';
+import { describeDuration } from './values.ts';
+
+/** A place in a run: where its events begin on the timeline, and the time that budgets count from. */
+export interface Moment {
+  readonly index: number;
+  readonly at: number;
+}
+
+/** Where a step ended, or what happened instead of what it wanted. */
+export type Verdict = Moment | string;
+
+/**
+ * Expectations keep their order within each kind of event and within these lanes. Across lanes the device promises
+ * none: an agent may speak before or after it acts.
+ */
+const LANES: Readonly<Partial<Record<Subject, readonly string[]>>> = {
+  wake: ['acts', 'words'],
+  typed: ['acts', 'words'],
+  heard: ['acts', 'words'],
+  command: ['acts'],
+  actuator: ['acts'],
+  pin: ['acts'],
+  reply: ['words'],
+};
+
+function told({ event, silent }: Entry): string {
+  if (event.type === 'turn') return `turn ${event.outcome}`;
+  const code = event.type === 'error' ? `${event.code}: ` : '';
+  const hush = event.type === 'playback' && silent ? ', all of it silent' : '';
+  return `${event.type} ${code}${describeEvent(event) ?? ''}${hush}`;
+}
+
+/** Decides which events count for `expect`, `never` and `check`. Its window opens when the latest action began. */
+export class Judge {
+  readonly #target: Target;
+  /** By kind of event and by lane: the first index that a later expectation may match. */
+  readonly #cursors = new Map<string, number>();
+  /** Events that an expectation has matched. No other step sees them. */
+  readonly #taken = new Set<number>();
+  #window: number | undefined;
+  /** Turns that began before this index are not the answer to the latest question. */
+  #asked = 0;
+  /** Before the first action, an `expect` sees the device start, and a `never` does not. */
+  readonly #started: number;
+
+  constructor(target: Target) {
+    this.#target = target;
+    this.#started = target.timeline.entries.length;
+  }
+
+  get window(): number {
+    return this.#window ?? 0;
+  }
+
+  actionBegins(question: boolean): void {
+    this.#window = this.#target.timeline.entries.length;
+    if (question) this.#asked = this.#window;
+  }
+
+  async expect(
+    expectation: Expectation,
+    since: number,
+    from: Moment | undefined,
+    signal: AbortSignal,
+  ): Promise<Verdict> {
+    const { timeline, names } = this.#target;
+    const subject = subjectOf(expectation);
+    const lanes = LANES[subject] ?? [];
+    const matches = matcher(hoping(expectation), names);
+    const cutShort = expectation.playback?.interrupted || expectation.turn === 'interrupted';
+    const asked = from || cutShort ? 0 : this.#asked;
+    const fits = (entry: Entry): boolean => !this.#taken.has(entry.index) && entry.taskBegan >= asked && matches(entry);
+    const start =
+      from?.index ?? Math.max(this.window, ...[subject, ...lanes].map((key) => this.#cursors.get(key) ?? 0));
+    const origin = from?.at ?? since;
+
+    const found = await timeline.find(start, fits, origin + expectation.within, signal);
+    if (!found) return this.#instead(subject, from?.index ?? this.window, fits);
+    const tookMs = found.event.at - origin;
+    if (tookMs > expectation.within) return `it came after ${describeDuration(tookMs)}`;
+    this.#taken.add(found.index);
+    this.#advance(subject, found.index + 1);
+    // The events of one command may be expected in any order.
+    for (const lane of lanes) this.#advance(lane, found.cause);
+    if (expectation.pulse === undefined) return { index: found.index + 1, at: found.event.at };
+    return this.#pulse(expectation, expectation.pulse, found, signal);
+  }
+
+  async never(pattern: Pattern, forMs: number, from: Moment | undefined, signal: AbortSignal): Promise<Verdict> {
+    const { timeline, names, clock } = this.#target;
+    const matches = matcher(pattern, names);
+    const deadline = (from?.at ?? clock.now()) + forMs;
+    const fits = (entry: Entry): boolean =>
+      entry.event.at <= deadline && !this.#taken.has(entry.index) && matches(entry);
+    const found = await timeline.find(from?.index ?? this.#window ?? this.#started, fits, deadline, signal);
+    return found ? told(found) : this.now();
+  }
+
+  async check({ actuator, value, pin, level, state }: Pattern): Promise<Verdict> {
+    const { timeline, names } = this.#target;
+    if (actuator !== undefined) {
+      const actual = (await this.#target.read())[actuator];
+      if (actual === undefined) return `${actuator} has no value`;
+      return sameValue(names.valueOf(actuator, value), actual) ? this.now() : `${actuator} is ${describeValue(actual)}`;
+    }
+    if (pin !== undefined) {
+      const actual = timeline.latest('pin', ({ line }) => line === names.lineOf(pin))?.level;
+      return actual === level ? this.now() : `the pin is ${actual === undefined ? 'not set' : describeLevel(actual)}`;
+    }
+    const actual = timeline.latest('state')?.state;
+    return actual === state ? this.now() : `the device is ${actual}`;
+  }
+
+  now(): Moment {
+    return { index: this.#target.timeline.entries.length, at: this.#target.clock.now() };
+  }
+
+  #advance(key: string, index: number): void {
+    this.#cursors.set(key, Math.max(index, this.#cursors.get(key) ?? 0));
+  }
+
+  async #pulse(expectation: Expectation, widthMs: number, rise: Entry, signal: AbortSignal): Promise<Verdict> {
+    const { timeline, names } = this.#target;
+    const { tolerance = widthMs / 10 } = expectation;
+    const holds = matcher(expectation, names);
+    const ends = (entry: Entry): boolean => concerns(expectation, names, entry.event) && !holds(entry);
+    const fall = await timeline.find(rise.index, ends, rise.event.at + widthMs + tolerance, signal);
+    if (!fall) return `it lasted more than ${describeDuration(widthMs + tolerance)}`;
+    const lastedMs = fall.event.at - rise.event.at;
+    if (Math.abs(lastedMs - widthMs) > tolerance) return `it lasted ${describeDuration(lastedMs)}`;
+    return { index: fall.index + 1, at: fall.event.at };
+  }
+
+  #instead(subject: VoxpinEvent['type'], start: number, fits: (entry: Entry) => boolean): string {
+    const entries = this.#target.timeline.entries.slice(start);
+    if (entries.some(fits)) return 'it came too early, before what an earlier step expected';
+    const others = entries.filter(({ event, index }) => event.type === subject && !this.#taken.has(index));
+    const nearest = others.at(-1) ?? entries.findLast(({ event }) => event.type === 'error');
+    return nearest ? `it did not come; there was ${told(nearest)}` : 'it did not come';
+  }
+}

@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ActuatorValue, VoxpinEvent } from '../../core/events.ts';
+import { plainWord } from '../../protocol/values.ts';
+import { type Pattern, subjectOf } from './expectation-schema.ts';
+import type { Names } from './names.ts';
+import type { Entry } from './timeline.ts';
+import { textFits } from './values.ts';
+
+function same<T>(wanted: T | undefined, actual: T): boolean {
+  return wanted === undefined || wanted === actual;
+}
+
+/** Bailian carries every parameter as text, so 40 matches "40". */
+function sameParameter(wanted: unknown, actual: unknown): boolean {
+  const single = typeof wanted !== 'object' && typeof actual !== 'object' && actual !== undefined;
+  return single ? plainWord(wanted) === plainWord(actual) : isDeepStrictEqual(wanted, actual);
+}
+
+/** For a dimmer, "on" is any level above 0. */
+export function sameValue(wanted: ActuatorValue | undefined, actual: ActuatorValue | undefined): boolean {
+  return wanted === true ? Boolean(actual) : same(wanted, actual);
+}
+
+/** What an `expect` takes for granted, so that a refused command or a silent reply never passes unasked. */
+export function hoping(pattern: Pattern): Pattern {
+  const { playback, command, ok = true } = pattern;
+  if (command !== undefined) return { ...pattern, ok };
+  if (!playback) return pattern;
+  const { interrupted = false, silent = interrupted ? undefined : false } = playback;
+  return { playback: { ...playback, interrupted, silent } };
+}
+
+/** Whether an event is about the pattern's pin or actuator, whatever its value. */
+export function concerns(pattern: Pattern, names: Names, event: VoxpinEvent): boolean {
+  if (event.type === 'pin') return pattern.pin !== undefined && event.line === names.lineOf(pattern.pin);
+  return event.type === 'actuator' && event.name === pattern.actuator;
+}
+
+export function matcher(pattern: Pattern, names: Names): (entry: Entry) => boolean {
+  const subject = subjectOf(pattern);
+  const { actuator, command, error, params = {}, playback = {} } = pattern;
+  const value = actuator && pattern.value !== undefined ? names.valueOf(actuator, pattern.value) : undefined;
+  return ({ event, silent }) => {
+    if (event.type !== subject) return false;
+    switch (event.type) {
+      case 'heard':
+      case 'typed':
+      case 'reply':
+        return textFits(pattern[event.type] ?? {}, event.text);
+      case 'playback':
+        return (
+          event.playedMs >= (playback.min ?? 0) &&
+          event.playedMs <= (playback.max ?? Infinity) &&
+          same(playback.silent, silent) &&
+          same(playback.interrupted, event.interrupted)
+        );
+      case 'command':
+        // A repeat is answered without being run.
+        return (
+          !event.repeated &&
+          (command === 'any' || command === event.name) &&
+          same(pattern.ok, event.ok) &&
+          Object.entries(params).every(([key, wanted]) => sameParameter(wanted, event.params[key]))
+        );
+      case 'actuator':
+        return concerns(pattern, names, event) && sameValue(value, event.value);
+      case 'pin':
+        return concerns(pattern, names, event) && same(pattern.level, event.level);
+      case 'state':
+        return event.state === pattern.state;
+      case 'link':
+        return event.up === (pattern.link === 'up');
+      case 'turn':
+        return event.outcome === pattern.turn;
+      case 'error':
+        return (error === 'any' || error === event.code) && textFits(pattern.message ?? {}, event.message);
+      case 'wake':
+        return true;
+    }
+  };
+}

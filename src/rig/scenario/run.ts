@@ -1,0 +1,110 @@
+import { systemClock } from '../../core/clock.ts';
+import { messageOf, VoxpinError } from '../../core/errors.ts';
+import type { AgentSettings } from '../../profile/agent-settings.ts';
+import type { Profile } from '../../profile/schema.ts';
+import { type Engines, openEngines } from '../../speech/select.ts';
+import { Stage } from '../stage.ts';
+import { maySkip, openTarget, type Place } from '../targets/open-target.ts';
+import type { Scenario } from './load.ts';
+import { playSteps } from './player.ts';
+import type { ScenarioResult, StepResult } from './result.ts';
+import { titleOf } from './titles.ts';
+
+export interface RunOptions {
+  readonly place: Place;
+  /** Someone's own agent. A scenario that scripts its answers cannot run with one. */
+  readonly agent?: AgentSettings;
+  readonly realTime?: boolean;
+  /** Whether results keep messages and sound. */
+  readonly keep?: boolean;
+  /** Ends the runs under way as errors, and starts no more. */
+  readonly signal: AbortSignal;
+}
+
+export interface Run {
+  readonly scenario: Scenario;
+  /** Counts the repeats from 1. */
+  readonly run: number;
+  readonly options: RunOptions;
+}
+
+export async function runScenario(
+  { scenario, run, options }: Run,
+  engines: () => Promise<Engines>,
+): Promise<ScenarioResult> {
+  const { name, file, seed, profile } = scenario;
+  const { keep, signal } = options;
+  const agent = options.agent ?? scenario.agent ?? profile.agent;
+  const place = options.place.kind === 'board' ? { wires: scenario.wires, ...options.place } : options.place;
+  const stage = new Stage({ skips: !options.realTime && maySkip({ place, agent }), seed, keep });
+  const [startedAt, wallStart] = [stage.clock.now(), systemClock.now()];
+  const events = (): ScenarioResult['events'] => stage.timeline.entries.map(({ event }) => event);
+  const idle = { outcome: 'skipped', startedAt, endedAt: startedAt } as const;
+  let steps: StepResult[] = scenario.steps.map((step) => ({ line: step.line, title: titleOf(step), ...idle }));
+  let failure: ScenarioResult['failure'];
+  const attempt = (expected: string, work: Promise<unknown>): Promise<unknown> =>
+    work.catch((error: unknown) => {
+      failure ??= { line: 1, expected, actual: messageOf(error), events: events() };
+    });
+
+  const play = async (): Promise<void> => {
+    if (options.agent && scenario.agent?.answers) {
+      throw new VoxpinError('usage', "the scenario scripts its agent's answers, so it cannot test another agent");
+    }
+    const sentences = scenario.steps.flatMap((step) => (step.kind === 'say' ? step.value : []));
+    const target = await openTarget(stage, { place, profile, agent, engines: await engines(), sentences }, signal);
+    steps = await playSteps(scenario.steps, target, signal, stage.skipping);
+  };
+  await attempt('a device with its session up', play());
+  await attempt('a clean stop', stage.teardown.run());
+
+  const last = steps.find((step) => step.failure);
+  return {
+    name,
+    file,
+    run,
+    seed,
+    outcome: last?.outcome === 'failed' ? 'failed' : last || failure ? 'error' : 'passed',
+    failure: last?.failure ? { ...last.failure, line: last.line } : failure,
+    startedAt,
+    durationMs: stage.clock.now() - startedAt,
+    wallMs: systemClock.now() - wallStart,
+    steps,
+    events: events(),
+    ...(stage.traffic?.traffic ?? { wire: [], microphone: [], speaker: [] }),
+  };
+}
+
+/** An agent knows a session by its device's id, so runs that go on side by side need one each. */
+function inLane(profile: Profile, lane: number): Profile {
+  return lane === 0 ? profile : { ...profile, clientId: `${profile.clientId.slice(0, 120)}-${lane + 1}` };
+}
+
+/** Runs up to `jobs` at once, tells `finished` of each as it ends, and gives the results in the order of `runs`. */
+export async function runScenarios(
+  runs: readonly Run[],
+  jobs: number,
+  finished: (result: ScenarioResult) => void,
+): Promise<ScenarioResult[]> {
+  const results: ScenarioResult[] = [];
+  const queue = runs.entries();
+  // Each lane has its own engines, so that no budget pays for waiting behind another run's speech.
+  const work = async (lane: number): Promise<void> => {
+    const opened = new Map<string | undefined, Engines>();
+    const enginesFor = async ({ speech }: Profile): Promise<Engines> => {
+      const key = JSON.stringify(speech);
+      opened.set(key, opened.get(key) ?? (await openEngines(speech)));
+      return opened.get(key) as Engines;
+    };
+    for (const [index, run] of queue) {
+      if (run.options.signal.aborted) break;
+      const profile = inLane(run.scenario.profile, lane);
+      const result = await runScenario({ ...run, scenario: { ...run.scenario, profile } }, () => enginesFor(profile));
+      results[index] = result;
+      finished(result);
+    }
+    await Promise.all([...opened.values()].map((engines) => engines.close()));
+  };
+  await Promise.all(Array.from({ length: Math.min(jobs, runs.length) }, (_, lane) => work(lane)));
+  return results;
+}

@@ -1,0 +1,32 @@
+import type { Agent } from '../../agents/agent.ts';
+import { TurnBasedSession } from '../../agents/turn-based.ts';
+import { type Clock, sleep } from '../../core/clock.ts';
+import { quote, VoxpinError } from '../../core/errors.ts';
+import type { Script } from './schema.ts';
+import { asSpoken, type TextMatch, textFits } from './values.ts';
+
+/** A question may have been through a recogniser, which gives neither capitals nor punctuation. */
+function asks({ is, ...rest }: TextMatch, text: string): boolean {
+  return (is === undefined || asSpoken(is) === asSpoken(text)) && textFits(rest, text);
+}
+
+/** Gives each question the first answer that fits it. An answer without `when` fits any question, once. */
+export function createScriptedAgent(answers: NonNullable<Script['answers']>, clock: Clock): Agent {
+  const left = new Set(answers);
+  return {
+    hears: false,
+    async open(_, caller) {
+      return new TurnBasedSession(caller, async (turn) => {
+        const answer = [...left].find(({ when }) => !when || asks(when, turn.text));
+        if (!answer) throw new VoxpinError('unscripted', `the script has no answer to ${quote(turn.text)}`);
+        if (!answer.when) left.delete(answer);
+        if (answer.delay) await sleep(clock, answer.delay, turn.signal);
+        for (const command of answer.commands) await turn.run(command);
+        if (answer.instruction !== undefined) turn.instruct(answer.instruction);
+        if (answer.reply) turn.say(answer.reply);
+        if (answer.fail) throw new VoxpinError('agent_failed', answer.fail);
+      });
+    },
+    async close() {},
+  };
+}

@@ -1,0 +1,91 @@
+import { rms } from '../../audio/pcm.ts';
+import type { Clock } from '../../core/clock.ts';
+import { Emitter } from '../../core/emitter.ts';
+import type { EventOf, VoxpinEvent } from '../../core/events.ts';
+
+/** About -60 dBFS. */
+const SILENCE_RMS = 0.001;
+/** What one command reports, in order. */
+const CHAIN: readonly VoxpinEvent['type'][] = ['command', 'actuator', 'pin'];
+
+export interface Entry {
+  readonly index: number;
+  readonly event: VoxpinEvent;
+  /** The index of the command or change that this event is a part of, or else its own. */
+  readonly cause: number;
+  /** The index of the first event of its task, or else its own. */
+  readonly taskBegan: number;
+  /** For a playback: whether none of it could be heard. */
+  readonly silent: boolean;
+}
+
+/** Every event of one device, kept so that a step can look back as well as wait. */
+export class Timeline {
+  readonly entries: Entry[] = [];
+  readonly #clock: Clock;
+  readonly #added = new Emitter<void>();
+  readonly #tasks = new Map<string, number>();
+  #silent = true;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  add(event: VoxpinEvent): void {
+    const index = this.entries.length;
+    const last = this.entries.at(-1);
+    const chained =
+      last && CHAIN.indexOf(last.event.type) >= 0 && CHAIN.indexOf(event.type) > CHAIN.indexOf(last.event.type);
+    const taskBegan = this.#tasks.get(event.taskId ?? '') ?? index;
+    if (event.taskId) this.#tasks.set(event.taskId, taskBegan);
+    this.entries.push({ index, event, cause: chained ? last.cause : index, taskBegan, silent: this.#silent });
+    // The tone that answers a wake phrase comes before the utterance, and is no part of the reply.
+    if (event.type === 'playback' || event.type === 'utterance') this.#silent = true;
+    this.#added.emit();
+  }
+
+  /** Takes note of what the speaker is given. */
+  sounded(samples: Int16Array): void {
+    this.#silent &&= rms(samples) < SILENCE_RMS;
+  }
+
+  latest<T extends VoxpinEvent['type']>(type: T, fits = (_: EventOf<T>): boolean => true): EventOf<T> | undefined {
+    return this.entries.findLast(({ event }) => event.type === type && fits(event as EventOf<T>))?.event as EventOf<T>;
+  }
+
+  /**
+   * The first entry from `start` on that fits, whether it is there already or comes later. Gives undefined once
+   * `deadline` has passed without one, or `signal` has aborted. One that was there already may be past the deadline.
+   */
+  find(
+    start: number,
+    fits: (entry: Entry) => boolean,
+    deadline: number,
+    signal: AbortSignal,
+  ): Promise<Entry | undefined> {
+    return new Promise((resolve) => {
+      let next = start;
+      const finish = (entry?: Entry): void => {
+        cancel();
+        leave();
+        signal.removeEventListener('abort', giveUp);
+        resolve(entry);
+      };
+      const giveUp = (): void => finish();
+      const look = (): void => {
+        while (next < this.entries.length && !fits(this.entries[next] as Entry)) next++;
+        if (next < this.entries.length || signal.aborted) finish(this.entries[next]);
+      };
+      const cancel = this.#clock.after(deadline - this.#clock.now(), giveUp);
+      const leave = this.#added.on(look);
+      signal.addEventListener('abort', giveUp);
+      look();
+    });
+  }
+
+  /** Waits for an event that is yet to come, and says whether it did. */
+  async next(fits: (event: VoxpinEvent) => boolean, withinMs: number, signal: AbortSignal): Promise<boolean> {
+    const deadline = this.#clock.now() + withinMs;
+    return (await this.find(this.entries.length, ({ event }) => fits(event), deadline, signal)) !== undefined;
+  }
+}

@@ -1,0 +1,110 @@
+import { quote } from '../../core/errors.ts';
+import { type Expectation, type Pattern, subjectOf } from './expectation-schema.ts';
+import type { Fault, Step } from './schema.ts';
+import { describeDuration, type TextMatch } from './values.ts';
+
+type Part = string | number | boolean | undefined;
+
+function join(...parts: Part[]): string {
+  return parts.filter((part) => typeof part === 'number' || (typeof part === 'string' && part !== '')).join(' ');
+}
+
+function span(words: string, spanMs: number | undefined): Part {
+  return spanMs !== undefined && `${words} ${describeDuration(spanMs)}`;
+}
+
+function text({ is, contains, matches }: TextMatch = {}): string {
+  return join(
+    is !== undefined && quote(is),
+    contains && `containing ${quote(contains)}`,
+    matches && `matching /${matches}/`,
+  );
+}
+
+export function describeLevel(level: 0 | 1): string {
+  return level === 1 ? 'high' : 'low';
+}
+
+function describePattern(pattern: Pattern & Pick<Expectation, 'pulse'>): string {
+  const subject = subjectOf(pattern);
+  const { value, level, params, ok, pulse, playback = {} } = pattern;
+  switch (subject) {
+    case 'heard':
+    case 'typed':
+    case 'reply':
+      return join(subject, text(pattern[subject]));
+    case 'playback': {
+      const { silent, interrupted, min, max } = playback;
+      return join(
+        silent && 'silent',
+        interrupted && 'interrupted',
+        subject,
+        span('of at least', min),
+        span('of at most', max),
+      );
+    }
+    case 'actuator':
+      return join(pattern.actuator, value !== undefined && String(value), span('for', pulse));
+    case 'pin':
+      return join(subject, pattern.pin, level !== undefined && describeLevel(level), span('for', pulse));
+    default:
+      return join(subject, pattern[subject], params && quote(params), ok === false && 'refused', text(pattern.message));
+  }
+}
+
+function describeFault({ delay, jitter, agentDelay, duplicate, lose, echo, noise, link, ...rest }: Fault): string {
+  const shares = Object.entries({ duplicate, lose, echo }).map(
+    ([kind, share]) => share !== undefined && `${kind} ${Number((share * 100).toFixed(2))}%`,
+  );
+  return join(
+    link && `link ${link}`,
+    rest.broker && 'broker restart',
+    rest.agent && 'agent dead',
+    span('delay', delay),
+    span('jitter', jitter),
+    span('agentDelay', agentDelay),
+    ...shares,
+    noise !== undefined && `noise ${noise} dB`,
+    rest.way,
+    span('for', rest.for),
+  );
+}
+
+function describeValue(step: Step): string {
+  switch (step.kind) {
+    case 'say':
+    case 'type':
+    case 'instruction':
+      return quote(step.value);
+    case 'wav':
+    case 'press':
+      return step.value;
+    case 'set':
+      return `${step.value.input} ${step.value.value}`;
+    case 'command':
+      return join(step.value.name, Object.keys(step.value.params).length > 0 && quote(step.value.params));
+    case 'fault':
+      return describeFault(step.value);
+    case 'wait':
+      return describeDuration(step.value);
+    case 'expect':
+      return join(describePattern(step.value), span('within', step.value.within));
+    case 'never':
+      return join(describePattern(step.value), span('for', step.value.for));
+    case 'check':
+      return describePattern(step.value);
+    case 'interrupt':
+    case 'heal':
+      return '';
+  }
+}
+
+/** A step in a few words. */
+export function titleOf(step: Step): string {
+  return join(step.kind, describeValue(step), step.from && `from ${step.from}`);
+}
+
+/** What a step wants, as a failure's `expected`. */
+export function wishOf(step: Step): string {
+  return titleOf(step).replace(/^(expect|check) /, '');
+}

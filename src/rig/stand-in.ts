@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import type { Agent, Caller } from '../agents/agent.ts';
+import { withHearing } from '../agents/hearing.ts';
+import { createLocalAgent } from '../agents/local/agent.ts';
+import { connectAgent, serveAgent } from '../agents/protocols.ts';
+import type { Cancel } from '../core/clock.ts';
+import { VoxpinError } from '../core/errors.ts';
+import { Events } from '../core/events.ts';
+import type { Link } from '../link/link.ts';
+import { MqttLink } from '../link/mqtt-link.ts';
+import { startPlatform } from '../platform/platform.ts';
+import type { AgentSettings } from '../profile/agent-settings.ts';
+import type { Profile } from '../profile/schema.ts';
+import { withAgentFaults } from './faults/faulty-agent.ts';
+import type { BrokerAccess } from './faults/faulty-broker.ts';
+import { intercept } from './intercept.ts';
+import type { Script } from './scenario/schema.ts';
+import { createScriptedAgent } from './scenario/scripted-agent.ts';
+import type { Stage } from './stage.ts';
+import type { Voice } from './voice.ts';
+
+export interface StandInOptions {
+  readonly profile: Profile;
+  readonly broker: BrokerAccess;
+  readonly agent: Script | AgentSettings;
+  readonly voice: Voice;
+  /** Hears the platform's sessions and errors. */
+  readonly events: Events;
+  /** For a target that must watch the device from the platform's side. */
+  watchLink?(link: Link): Link;
+  watchAgent?(agent: Agent): Agent;
+}
+
+/** Gives the device's session as its agent sees it, or throws if it has none. */
+export type CurrentCaller = () => Caller;
+
+/** Starts the agent, unless it is someone else's, and a platform that serves the one device of the profile. */
+export async function startStandIn(stage: Stage, options: StandInOptions): Promise<CurrentCaller> {
+  const { clock, faults, teardown } = stage;
+  const { profile, broker, voice, events, watchLink = (link) => link, watchAgent = (agent) => agent } = options;
+  const { recogniser, synthesiser } = voice;
+  const settings = 'url' in options.agent ? options.agent : await serve(stage, options.agent, voice);
+  const client = await connectAgent(settings, clock, stage.events);
+  teardown.add(() => client.close());
+
+  const faulty = withAgentFaults(settings.protocol === 'ws' ? client : inRealTime(client, stage), faults, clock);
+  const hearing = faulty.hears && !profile.platform?.recognise ? faulty : withHearing(faulty, recogniser, clock);
+  let current: Caller | undefined;
+  const agent = watchAgent(
+    intercept(hearing, (caller) => {
+      current = caller;
+      return {
+        close() {
+          if (current === caller) current = undefined;
+        },
+      };
+    }),
+  );
+
+  const clientId = `voxpin-${randomBytes(8).toString('hex')}`;
+  const link = watchLink(new MqttLink({ ...broker, clientId }, clock));
+  const limits = { ...profile.platform, recognise: false };
+  const platform = await startPlatform({
+    link,
+    clientId,
+    agent,
+    recogniser,
+    synthesiser,
+    clock,
+    events,
+    settings: limits,
+    only: profile,
+  });
+  teardown.add(() => platform.stop());
+  return () => {
+    if (current) return current;
+    throw new VoxpinError('offline', 'the device has no session with the platform');
+  };
+}
+
+async function serve(stage: Stage, { protocol, answers }: Script, voice: Voice): Promise<AgentSettings> {
+  const { clock, teardown } = stage;
+  const answering = answers ? createScriptedAgent(answers, clock) : createLocalAgent();
+  const agent = protocol === 'ws' ? withHearing(answering, voice.recogniser, clock) : answering;
+  const server = await serveAgent(agent, { port: 0, protocols: [protocol], clock, events: new Events(clock) });
+  const url = server.urls[protocol];
+  teardown.add(() => server.close());
+  stage.serves(Number(new URL(url).port));
+  return { protocol, url };
+}
+
+/** HTTP libraries wait on timers of their own, which no skip may overtake. */
+function inRealTime(agent: Agent, stage: Stage): Agent {
+  const turns = intercept(agent, (caller) => {
+    const holds = new Map<string, Cancel>();
+    const release = (taskId: string): void => {
+      holds.get(taskId)?.();
+      holds.delete(taskId);
+    };
+    return {
+      send(input, session) {
+        release(input.taskId);
+        if (input.type === 'text') holds.set(input.taskId, stage.hold());
+        session.send(input);
+      },
+      emit(output) {
+        caller.emit(output);
+        if (output.type === 'finished' || output.type === 'failed') release(output.taskId);
+      },
+      close: () => [...holds.keys()].forEach(release),
+    };
+  });
+  return { ...turns, open: (info, caller) => stage.holdFor(turns.open(info, caller)) };
+}

@@ -1,0 +1,84 @@
+import { VoxpinError } from '../../core/errors.ts';
+import { STATUS_LED } from '../../core/events.ts';
+import { openPins } from '../../hardware/open-pins.ts';
+import { openMicrophone, openSpeaker } from '../../hardware/open-sound.ts';
+import { levelFor } from '../../hardware/outputs.ts';
+import type { Level, OutputLine } from '../../hardware/pins.ts';
+import type { Profile } from '../../profile/schema.ts';
+import { Room } from '../faults/room.ts';
+import type { Names } from '../scenario/names.ts';
+import type { Step, Wires } from '../scenario/schema.ts';
+import type { Stage } from '../stage.ts';
+import type { Hardware } from './hardware.ts';
+import { openMouth } from './mouth.ts';
+
+export interface BoardOptions {
+  readonly profile: Profile;
+  readonly names: Names;
+  readonly wires: Wires;
+  /** The sound device that speaks to a real microphone. Without one, speech goes straight in, past the microphone. */
+  readonly mouth?: string;
+}
+
+/** This machine's own pins and sound. A pin counts only as it is seen on the spare line that it is wired to. */
+export async function boardHardware(stage: Stage, { profile, names, wires, mouth }: BoardOptions): Promise<Hardware> {
+  const { clock, faults, events, teardown } = stage;
+  const { mic = 'default', speaker: speakerChoice = 'none', speakerRate } = profile.audio;
+  if (profile.gpio === 'mock' && Object.keys(profile.actuators).some((name) => name !== 'volume')) {
+    throw new VoxpinError('usage', 'the profile has mock pins: name this board\'s chip in its "gpio"');
+  }
+  const spare = await openPins(profile, clock);
+  teardown.add(() => spare.close());
+  /** By the device's own lines. */
+  const drivers = new Map<number, OutputLine>();
+  const probes = new Map<number, () => void>();
+
+  for (const [name, wire] of Object.entries(wires)) {
+    const input = profile.inputs[name];
+    if (input) {
+      const idle = levelFor(false, input.activeLow);
+      const driver = await spare.claimOutput(wire, idle);
+      drivers.set(input.line, driver);
+      teardown.add(() => driver.write(idle));
+      continue;
+    }
+    const { line, activeLow } = (name === STATUS_LED ? profile.statusLed : profile.actuators[name]) as {
+      line: number;
+      activeLow: boolean;
+    };
+    let seen: Level | undefined;
+    const look = (): void => {
+      const level = probe.read();
+      if (level !== seen) events.report({ type: 'pin', clientId: profile.clientId, name, line, level });
+      seen = level;
+    };
+    // The pull is towards off, so that it cannot turn a load on and a loose jumper cannot pass for a signal.
+    const probe = await spare.claimInput(wire, { bias: activeLow ? 'pull-up' : 'pull-down', debounceMs: 0 }, look);
+    probes.set(line, look);
+  }
+
+  const refusal = (step: Step): string | undefined => {
+    const input = step.kind === 'press' ? step.value : step.kind === 'set' ? step.value.input : undefined;
+    if (input !== undefined && !Object.hasOwn(wires, input)) {
+      return `nothing here can work the input ${input}: wire a spare line to it, and name that under wires`;
+    }
+    const { pin } = step.kind === 'expect' || step.kind === 'never' || step.kind === 'check' ? step.value : {};
+    if (pin === undefined || probes.has(names.lineOf(pin) as number)) return undefined;
+    return `nothing here can see pin ${pin}: wire it to a spare line, and name that under wires`;
+  };
+  const room = new Room(clock, faults);
+  return {
+    pins: await openPins(profile, clock),
+    microphone: mouth === undefined ? room : await openMicrophone(mic, clock),
+    speaker: await openSpeaker(speakerChoice, { sampleRate: speakerRate, clock }),
+    speak: mouth === undefined ? (samples, signal) => room.speak(samples, signal) : await openMouth(mouth, stage),
+    drive: (line, level) => drivers.get(line)?.write(level),
+    refusal,
+    admits(event) {
+      // Reading the wire right after the write keeps what is seen in order with its command.
+      const look = event.type === 'pin' ? probes.get(event.line) : undefined;
+      look?.();
+      return !look;
+    },
+  };
+}

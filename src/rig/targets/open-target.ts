@@ -1,0 +1,98 @@
+import type { AddedCommand } from '../../bridge/executor.ts';
+import { Events } from '../../core/events.ts';
+import type { Output } from '../../hardware/actuator.ts';
+import { MqttLink } from '../../link/mqtt-link.ts';
+import { mqttSettingsOf } from '../../link/open-link.ts';
+import type { AgentSettings } from '../../profile/agent-settings.ts';
+import type { Profile } from '../../profile/schema.ts';
+import { DOWNLINK_FILTER, UPLINK } from '../../protocol/topics.ts';
+import type { Engines } from '../../speech/select.ts';
+import { assembleDevice, connectDevice } from '../assemble.ts';
+import { startFaultyBroker } from '../faults/faulty-broker.ts';
+import { withMessageFaults } from '../faults/faulty-link.ts';
+import { Names } from '../scenario/names.ts';
+import type { Script, Wires } from '../scenario/schema.ts';
+import type { Stage } from '../stage.ts';
+import { startStandIn } from '../stand-in.ts';
+import { Voice } from '../voice.ts';
+import { boardHardware } from './board.ts';
+import { emulatedHardware } from './hardware.ts';
+import { otherDeviceTarget } from './other-device.ts';
+import { ownDeviceTarget } from './own-device.ts';
+import type { Target } from './target.ts';
+
+/** Where a scenario runs. Nothing real is touched unless this says so, whatever the profile names. */
+export type Place =
+  | { readonly kind: 'emulated' }
+  | { readonly kind: 'board'; readonly wires?: Wires; readonly mouth?: string }
+  /** The profile's `clientId` and `agentId` name the device, and its login is used for `broker`. */
+  | { readonly kind: 'broker'; readonly broker: string; readonly mouth?: string };
+
+export interface TargetOptions {
+  readonly place: Place;
+  readonly profile: Profile;
+  /** The local agent by default. */
+  readonly agent?: Script | AgentSettings;
+  /** They stay the caller's to close, so that many runs can share them. */
+  readonly engines: Engines;
+  /** What will be said, if that is known, so that the recogniser is prepared once. */
+  readonly sentences?: readonly string[];
+  readonly actuators?: readonly Output[];
+  readonly commands?: readonly AddedCommand[];
+}
+
+/** Only then is everything that could happen next known to this thread. */
+export function maySkip({ place, agent }: Pick<TargetOptions, 'place' | 'agent'>): boolean {
+  return place.kind === 'emulated' && !(agent && 'url' in agent);
+}
+
+function sentencesFor(agent: Script | AgentSettings, said: readonly string[]): readonly string[] | undefined {
+  if ('url' in agent) return said;
+  return agent.answers && [...said, ...agent.answers.flatMap(({ when }) => when?.is ?? [])];
+}
+
+/** Starts a device and all that it talks to, and resolves when its session is up. `stage.teardown` stops them. */
+export async function openTarget(stage: Stage, options: TargetOptions, signal: AbortSignal): Promise<Target> {
+  const { clock, faults, teardown, holdFor } = stage;
+  const { place, engines, actuators, commands, agent = { protocol: 'ws' }, sentences = [] } = options;
+  const names = new Names(options.profile, actuators, commands);
+  const voice = new Voice({ ...engines, holdFor, sentences: sentencesFor(agent, sentences) });
+  // No budget pays for loading the voice or the resampler. A voice that cannot start says so when it is needed.
+  const loaded = Promise.all([voice.synthesiser.prepare().catch(() => {}), import('../../audio/speex.ts')]);
+
+  if (place.kind === 'broker') {
+    const { profile } = options;
+    const broker = await mqttSettingsOf(profile, place.broker);
+    await loaded;
+    return otherDeviceTarget(stage, { ...place, profile, names, broker, agent, voice }, signal);
+  }
+
+  const gpio = place.kind === 'board' ? options.profile.gpio : 'mock';
+  const profile = { ...options.profile, gpio, topics: { up: UPLINK, down: DOWNLINK_FILTER } };
+  const { clientId, keepAliveS } = profile;
+  const access = await startFaultyBroker(stage);
+  // The platform's other failures show on the device too, and once is enough.
+  const events = new Events(clock);
+  events.on((event) => event.type === 'error' && event.code === 'speech_failed' && stage.events.emit(event));
+  const caller = await startStandIn(stage, { profile, broker: access.platform, agent, voice, events });
+
+  const hardware =
+    place.kind === 'board'
+      ? await boardHardware(stage, { profile, names, wires: place.wires ?? {}, mouth: place.mouth })
+      : emulatedHardware(stage);
+  const link = withMessageFaults(new MqttLink({ ...access.device, clientId, keepAliveS }, clock), 'up', faults, clock);
+  const device = await assembleDevice({ ...hardware, profile, clock, link, actuators, commands }, teardown, holdFor);
+  teardown.add(() => {
+    device.makeSafe();
+    return faults.heal();
+  });
+  const target = ownDeviceTarget(stage, {
+    device,
+    hardware,
+    names,
+    caller,
+    speechFor: (step) => voice.speechFor(step),
+  });
+  await Promise.all([connectDevice(device), loaded]);
+  return target;
+}

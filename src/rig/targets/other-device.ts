@@ -1,0 +1,164 @@
+import type { Agent, Caller } from '../../agents/agent.ts';
+import { VoxpinError } from '../../core/errors.ts';
+import { Events } from '../../core/events.ts';
+import type { Link } from '../../link/link.ts';
+import type { Command, CommandResult } from '../../protocol/command.ts';
+import { notification } from '../../protocol/json-rpc.ts';
+import { DOWNLINK, topicFor } from '../../protocol/topics.ts';
+import { withMessageFaults } from '../faults/faulty-link.ts';
+import { intercept, passThrough } from '../intercept.ts';
+import { type Subject, subjectOf } from '../scenario/expectation-schema.ts';
+import type { Names } from '../scenario/names.ts';
+import type { Step } from '../scenario/schema.ts';
+import type { Stage } from '../stage.ts';
+import { type StandInOptions, startStandIn } from '../stand-in.ts';
+import { openMouth } from './mouth.ts';
+import type { Target } from './target.ts';
+
+/** Time for someone to reset a board that does not come back by itself. */
+const SESSION_MS = 30_000;
+const ON_THE_WIRE: readonly Subject[] = ['heard', 'typed', 'reply', 'command', 'actuator', 'error'];
+const OUT_OF_REACH: readonly Step['kind'][] = ['type', 'press', 'set', 'interrupt'];
+
+export interface OtherDeviceOptions extends Pick<StandInOptions, 'profile' | 'broker' | 'agent' | 'voice'> {
+  readonly names: Names;
+  /** The sound device that speaks to it. */
+  readonly mouth?: string;
+}
+
+function refusal(step: Step, mouth: string | undefined): string | undefined {
+  const device = 'a device that is reached through a broker';
+  if (OUT_OF_REACH.includes(step.kind)) return `"${step.kind}" cannot be done to ${device}`;
+  if ((step.kind === 'say' || step.kind === 'wav') && !mouth) return `speaking to ${device} needs --mouth`;
+  if (step.kind !== 'expect' && step.kind !== 'never' && step.kind !== 'check') return undefined;
+  const subject = subjectOf(step.value);
+  if (!ON_THE_WIRE.includes(subject)) return `"${subject}" cannot be seen on ${device}`;
+  const unprompted = subject === 'actuator' && (step.kind === 'never' || 'pulse' in step.value);
+  return unprompted ? `${device} tells of an actuator only in answer to a command; use check` : undefined;
+}
+
+function unreachable(): never {
+  throw new VoxpinError('unsupported', 'this cannot be done through a broker');
+}
+
+/** Runs a command, and reports it and the values in the device's answer. */
+async function reporting(
+  events: Events,
+  caller: Caller,
+  command: Command,
+  taskId?: string,
+): Promise<CommandResult | undefined> {
+  const result = await caller.run(command, taskId);
+  if (!result) return result;
+  const { name, params } = command;
+  if (!result.ok && result.code === 'timeout') {
+    // No answer is not a refusal.
+    events.report({ type: 'error', taskId, code: result.code, message: result.error });
+    return result;
+  }
+  events.report({ type: 'command', taskId, name, params, ok: result.ok, error: result.ok ? undefined : result.error });
+  if (result.ok && name !== 'get_state') {
+    for (const [name, value] of Object.entries(result.state)) events.report({ type: 'actuator', taskId, name, value });
+  }
+  return result;
+}
+
+/** Reports a device's turns as the platform sees them. */
+function watching(agent: Agent, events: Events, opened: (caller: Caller) => void): Agent {
+  return intercept(agent, (caller) => {
+    const replies = new Map<string, string>();
+    opened(caller);
+    return {
+      send(input, session) {
+        if (input.type === 'text') events.report({ type: 'typed', taskId: input.taskId, text: input.text });
+        session.send(input);
+      },
+      emit(output) {
+        caller.emit(output);
+        if (output.type === 'closed' || output.taskId === undefined) return;
+        const { taskId } = output;
+        const text = replies.get(taskId);
+        if (output.type === 'transcript') events.report({ type: 'heard', taskId, text: output.text });
+        if (output.type === 'delta') replies.set(taskId, (text ?? '') + output.text);
+        if (output.type === 'finished' && text !== undefined) events.report({ type: 'reply', taskId, text });
+        if (output.type === 'finished' || output.type === 'failed') replies.delete(taskId);
+      },
+      run: (command, taskId) => reporting(events, caller, command, taskId),
+    };
+  });
+}
+
+function keepingTraffic(link: Link, { traffic }: Stage): Link {
+  return {
+    ...passThrough(link),
+    start: (listener) =>
+      link.start({
+        ...listener,
+        message(message) {
+          traffic?.message({ way: 'up', ...message });
+          listener.message(message);
+        },
+      }),
+    publish(topic, payload, options) {
+      traffic?.message({ way: 'down', topic, payload });
+      link.publish(topic, payload, options);
+    },
+  };
+}
+
+/** Any device or firmware on a broker, for which this process plays the platform. */
+export async function otherDeviceTarget(
+  stage: Stage,
+  options: OtherDeviceOptions,
+  signal: AbortSignal,
+): Promise<Target> {
+  const { clock, timeline, faults } = stage;
+  const { profile, names, voice, mouth } = options;
+  const events = new Events(clock, { clientId: profile.clientId });
+  events.on((event) => stage.events.emit(event));
+  stage.teardown.add(() => faults.heal());
+  const speak = mouth === undefined ? unreachable : await openMouth(mouth, stage);
+  let link!: Link;
+  let unwatched: Caller | undefined;
+  const caller = await startStandIn(stage, {
+    ...options,
+    events,
+    watchLink(plain) {
+      link = withMessageFaults(keepingTraffic(plain, stage), 'down', faults, clock);
+      return link;
+    },
+    watchAgent: (agent) =>
+      watching(agent, events, (opened) => {
+        unwatched = opened;
+      }),
+  });
+
+  // It may still believe in the session of an earlier run.
+  link.publish(topicFor(DOWNLINK, profile), notification('destroySession', {}));
+  const opened = ({ event }: { event: { type: string } }): boolean => event.type === 'session';
+  if (!(await timeline.find(0, opened, clock.now() + SESSION_MS, signal))) {
+    const device = `${profile.clientId} opened no session with the agent "${profile.agentId}" on ${link.url}`;
+    throw new VoxpinError('no_device', `${device} within ${SESSION_MS / 1000} s`);
+  }
+
+  return {
+    clock,
+    names,
+    timeline,
+    faults,
+    speak,
+    refusal: (step) => refusal(step, mouth),
+    speechFor: (step) => voice.speechFor(step),
+    attention: async () => {},
+    type: unreachable,
+    interrupt: unreachable,
+    setInput: unreachable,
+    command: (command) => caller().run(command),
+    instruct: async (data) => caller().emit({ type: 'instruction', data }),
+    async read() {
+      const result = await unwatched?.run({ name: 'get_state', params: {} });
+      if (result?.ok) return result.state;
+      throw new VoxpinError('command_failed', `get_state failed: ${result?.error}`);
+    },
+  };
+}

@@ -1,0 +1,91 @@
+import { SPEECH_RATE } from '../../audio/pcm.ts';
+import type { Device } from '../../bridge/device.ts';
+import { VoxpinError } from '../../core/errors.ts';
+import { levelFor } from '../../hardware/outputs.ts';
+import { VirtualSpeaker } from '../../hardware/virtual/speaker.ts';
+import type { InputSpec } from '../../profile/hardware-schema.ts';
+import type { Names } from '../scenario/names.ts';
+import type { Stage } from '../stage.ts';
+import type { CurrentCaller } from '../stand-in.ts';
+import type { Hardware } from './hardware.ts';
+import type { Target } from './target.ts';
+
+/** The longest that a question waits for the device to finish its reply. */
+const ATTENTION_MS = 20 * 60_000;
+/** The time that an input has to follow its line, beyond its debounce. */
+const INPUT_MS = 2000;
+/** As long as the platform waits for the answer to a command. */
+const INSTRUCTION_MS = 8000;
+
+export interface OwnDeviceParts extends Pick<Target, 'names' | 'speechFor'> {
+  readonly device: Device;
+  readonly hardware: Hardware;
+  readonly names: Names;
+  /** With it, a Command or an Instruction comes from the platform. Without, it is handed to the device. */
+  readonly caller?: CurrentCaller;
+}
+
+function keepTraffic({ traffic }: Stage, device: Device, { speaker }: Hardware): void {
+  if (!traffic) return;
+  device.wire.on((message) => traffic.message(message));
+  device.input.on((samples) => traffic.sound('microphone', samples, SPEECH_RATE, 'ends'));
+  // Only a virtual speaker tells exactly how much of an interrupted sound was played.
+  const exact = speaker instanceof VirtualSpeaker;
+  (exact ? speaker.sound : device.output).on((samples) =>
+    traffic.sound('speaker', samples, speaker.sampleRate, exact ? 'ends' : 'starts'),
+  );
+}
+
+/** A Voxpin device in this process, emulated or on real pins, as a target. Call it before the device starts. */
+export function ownDeviceTarget(stage: Stage, parts: OwnDeviceParts): Target {
+  const { clock, timeline, faults, events } = stage;
+  const { device, hardware, names, speechFor, caller } = parts;
+  const { audio, inputs } = device.profile;
+  const active = new Map<string, boolean>();
+  device.events.on((event) => {
+    if (event.type === 'input') active.set(event.name, event.value);
+    if (hardware.admits?.(event) ?? true) events.emit(event);
+  });
+  device.output.on((samples) => timeline.sounded(samples));
+  keepTraffic(stage, device, hardware);
+
+  const attentive = (): boolean =>
+    device.state === 'listening'
+      ? device.talking || audio.listen === 'open' || timeline.latest('wake') !== undefined
+      : device.state === 'idle' || device.state === 'offline';
+
+  return {
+    clock,
+    names,
+    timeline,
+    faults,
+    speechFor,
+    refusal: (step) => hardware.refusal?.(step),
+    async attention(signal) {
+      if (attentive() || (await timeline.next(attentive, ATTENTION_MS, signal))) return;
+      throw new VoxpinError('timeout', `the device is still ${device.state}`);
+    },
+    async speak(samples, signal) {
+      const pushes = audio.listen === 'push' && !device.talking;
+      if (pushes) void device.press();
+      await hardware.speak(samples, signal);
+      if (pushes) device.release();
+    },
+    type: (text) => void device.type(text),
+    interrupt: () => device.interrupt(),
+    async setInput(name, value, signal) {
+      const { line, activeLow, debounceMs } = inputs[name] as InputSpec;
+      const follows = (): boolean => (active.get(name) ?? false) === value;
+      hardware.drive(line, levelFor(value, activeLow));
+      if (follows() || (await timeline.next(follows, debounceMs + INPUT_MS, signal))) return;
+      throw new VoxpinError('timeout', `the input ${name} did not follow its line: check the wire`);
+    },
+    command: (command) => (caller?.() ?? device).run(command),
+    instruct(data, signal) {
+      if (!caller) return device.instruct(data);
+      caller().emit({ type: 'instruction', data });
+      return timeline.next(({ type }) => type === 'instruction', INSTRUCTION_MS, signal);
+    },
+    read: async () => device.read(),
+  };
+}

@@ -1,0 +1,29 @@
+import type { Clock } from '../../core/clock.ts';
+import type { Command, DeviceState } from '../../protocol/command.ts';
+import type { Faults } from '../faults/faults.ts';
+import type { Names } from '../scenario/names.ts';
+import type { Step } from '../scenario/schema.ts';
+import type { Timeline } from '../scenario/timeline.ts';
+import type { SpeechStep } from '../voice.ts';
+
+/** A running device, as the steps of a scenario see it. A method that rejects makes its step an error. */
+export interface Target {
+  readonly clock: Clock;
+  readonly names: Names;
+  readonly timeline: Timeline;
+  readonly faults: Faults;
+  /** Why this target cannot do a step, or cannot see what it is about. Nothing below is called for such a step. */
+  refusal(step: Step): string | undefined;
+  /** Gets a `say` or `wav` step ready, so that the step itself takes only as long as its sound. Gives it at 16 kHz. */
+  speechFor(step: SpeechStep): Promise<Int16Array>;
+  /** Resolves when the device has finished its reply and would listen. */
+  attention(signal: AbortSignal): Promise<void>;
+  speak(samples: Int16Array, signal: AbortSignal): Promise<void>;
+  type(text: string): void;
+  interrupt(): void;
+  /** These three resolve once the device has taken it in, or has had its time to. */
+  setInput(name: string, active: boolean, signal: AbortSignal): Promise<void>;
+  command(command: Command): Promise<unknown>;
+  instruct(data: unknown, signal: AbortSignal): Promise<unknown>;
+  read(): Promise<DeviceState>;
+}

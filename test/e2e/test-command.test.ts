@@ -1,0 +1,165 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { freePort, NodeProcess, voxpin } from '../../scripts/rigs/processes.ts';
+import { serveAgent } from '../../src/agents/protocols.ts';
+import { systemClock } from '../../src/core/clock.ts';
+import { Events } from '../../src/core/events.ts';
+import { packageFile } from '../../src/core/package-file.ts';
+import { startBroker } from '../../src/platform/broker.ts';
+import { createScriptedAgent } from '../../src/rig/scenario/scripted-agent.ts';
+import { EXAMPLES, folderOf, verdictsOf } from '../support/scenarios.ts';
+
+const voxpinTest = (...args) => voxpin(['test', ...args]).exited;
+
+async function verdicts(...args) {
+  const program = voxpin(['test', '--json', ...args]);
+  await program.exited;
+  return verdictsOf(program);
+}
+
+const quick = { steps: [{ command: 'get_state' }, { expect: { command: 'get_state' } }] };
+
+test('every example passes', async () => {
+  const { code, stdout } = await voxpinTest(EXAMPLES);
+  const count = readdirSync(EXAMPLES).filter((name) => name.endsWith('.yaml')).length;
+  expect(stdout).toContain(`${count} passed on the emulated device`);
+  expect(code).toBe(0);
+});
+
+test("a failure shows the file and line, what was expected and the events, with an agent's words made harmless", async () => {
+  const text =
+    'agent: { answers: [reply: "\\e[2Jgone"] }\nsteps:\n  - type: hi\n  - expect: { reply: Hello., within: 5s }\n';
+  const { code, stdout } = await voxpinTest(folderOf({ 'greeting.yaml': text, 'other.yaml': quick }));
+  expect(code).toBe(1);
+  expect(stdout).toMatch(
+    /FAIL {2}greeting.*greeting\.yaml:4\n +expected: reply "Hello\." within 5 s\n.*typed +"hi".*gone/s,
+  );
+  expect(stdout).toContain('1 passed, 1 failed');
+  expect(stdout).not.toContain('\x1b');
+});
+
+test('the faults of every file are reported before anything runs', async () => {
+  const folder = folderOf({
+    'a.yaml': quick,
+    'b.yaml': 'steps:\n- sya: hi',
+    'c.yaml': 'steps:\n\n- never: { actuator: x }',
+  });
+  expect(await voxpinTest(folder)).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringMatching(/b\.yaml:2: .*\n.*c\.yaml:3: /),
+  });
+});
+
+test('a run that finds no scenario fails', async () => {
+  expect(await voxpinTest(folderOf({}))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('no scenario is in'),
+  });
+  expect(await voxpinTest(EXAMPLES, '--filter', 'zebra')).toMatchObject({ code: 1 });
+  expect(await voxpinTest(join(EXAMPLES, 'gone.yaml'))).toMatchObject({ code: 2 });
+});
+
+test('scenarios are filtered, repeated and run side by side', async () => {
+  const folder = folderOf({ 'wanted.yaml': quick, 'other.yaml': quick });
+  const results = await verdicts(folder, '--filter', 'WANT', '--repeat', '3', '--jobs', '2');
+  expect(results.map(({ name, run, outcome }) => `${name} ${run} ${outcome}`).sort()).toEqual(
+    [1, 2, 3].map((run) => `wanted ${run} passed`),
+  );
+});
+
+test('Ctrl-C ends a run as a failure', async () => {
+  const program = voxpin([
+    'test',
+    '--json',
+    '--real-time',
+    folderOf({ 'a.yaml': quick, 'b.yaml': { steps: [{ wait: '10min' }] } }),
+  ]);
+  await program.events.next('scenario');
+  expect((await program.stop('SIGINT')).code).toBe(1);
+});
+
+describe("the user's own agent", () => {
+  const within = (budget) => ({ steps: [{ type: 'hi' }, { expect: { reply: 'Slow.', within: budget } }] });
+
+  test('is timed in real time, and never swapped for a script', async () => {
+    const agent = createScriptedAgent([{ when: {}, delay: 400, commands: [], reply: 'Slow.' }], systemClock);
+    const server = await serveAgent(agent, {
+      port: 0,
+      protocols: ['ws'],
+      clock: systemClock,
+      events: new Events(systemClock),
+    });
+    onTestFinished(() => server.close());
+    const scripted = { ...within('20s'), agent: { answers: [{ reply: 'Slow.' }] } };
+    const folder = folderOf({ 'a.yaml': within('200ms'), 'b.yaml': within('20s'), 'c.yaml': scripted });
+    const results = await verdicts(folder, '--agent', `ws=${server.urls.ws}`);
+    expect(results.map(({ outcome }) => outcome)).toEqual(['failed', 'passed', 'error']);
+  });
+
+  test('is an error when it is not there', async () => {
+    const [result] = await verdicts(folderOf({ 'a.yaml': quick }), '--agent', `ws=ws://127.0.0.1:${await freePort()}`);
+    expect(result).toMatchObject({ outcome: 'error', actual: expect.stringContaining('refused the session') });
+  });
+});
+
+describe('firmware that shares no code with ours', () => {
+  async function firmware(...question) {
+    const broker = await startBroker({ port: 0 });
+    const device = new NodeProcess([
+      packageFile('test/support/foreign-firmware.mjs'),
+      String(broker.port),
+      'esp',
+      ...question,
+    ]);
+    onTestFinished(() => device.stop().then(broker.stop));
+    await device.events.next('link');
+    return ['--broker', broker.url, '--client-id', 'esp'];
+  }
+
+  test('passes the example that the emulated device passes, twice over', async () => {
+    const results = await verdicts(join(EXAMPLES, 'any-device.yaml'), '--repeat', '2', ...(await firmware()));
+    expect(results).toMatchObject([{ outcome: 'passed' }, { outcome: 'passed' }]);
+  });
+
+  test('is answered by a scripted agent, and fails where it lacks a command', async () => {
+    const commands = ['set_fan', 'set_brightness'].map((name) => ({ name, params: { value: true } }));
+    const expectations = [
+      { typed: 'too warm' },
+      { actuator: 'fan', value: 'on' },
+      { reply: 'Cooling.' },
+      { command: 'set_brightness', within: '100ms' },
+    ];
+    const scenario = {
+      agent: { answers: [{ commands, reply: 'Cooling.' }] },
+      steps: expectations.map((expect) => ({ expect })),
+    };
+    const [result] = await verdicts(folderOf({ 'a.yaml': scenario }), ...(await firmware('too warm')));
+    expect(result).toMatchObject({
+      outcome: 'failed',
+      actual: expect.stringMatching(/set_brightness.*no such command/),
+    });
+  });
+
+  test('makes an error of each step that cannot be done to it, before any step is carried out', async () => {
+    const steps = [
+      { say: 'hello' },
+      { type: 'hello' },
+      { never: { pin: 17 } },
+      { never: { actuator: 'fan' } },
+      { fault: { broker: 'restart' } },
+    ];
+    const files = steps.map((step, index) => [`${index}.yaml`, { steps: [{ command: 'get_state' }, step] }]);
+    const program = voxpin(['test', '--json', folderOf(Object.fromEntries(files)), ...(await firmware())]);
+    expect((await program.exited).code).toBe(1);
+    expect(verdictsOf(program)).toMatchObject(steps.map(() => ({ outcome: 'error', line: 3 })));
+    expect(program.events.of('command')).toEqual([]);
+  });
+});
+
+test('--board with mock pins is an error', async () => {
+  expect(await verdicts(folderOf({ 'a.yaml': quick }), '--board')).toMatchObject([
+    { outcome: 'error', actual: expect.stringContaining('mock pins') },
+  ]);
+});

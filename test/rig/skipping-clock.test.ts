@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { sleep } from '../../src/core/clock.ts';
+import { Stage } from '../../src/rig/stage.ts';
+
+const HOUR_MS = 3_600_000;
+
+function newStage() {
+  const stage = new Stage({ skips: true, seed: 1 });
+  onTestFinished(() => stage.teardown.run());
+  return stage;
+}
+
+test('alarms that are hours away ring at once, in order and at their times', async () => {
+  const { clock, skipping } = newStage();
+  const start = clock.now();
+  const rung = [];
+  for (const hours of [3, 1, 2])
+    clock.after(hours * HOUR_MS, () => rung.push(Math.round((clock.now() - start) / HOUR_MS)));
+  clock.after(HOUR_MS, () => rung.push('cancelled'))();
+  await skipping(() => sleep(clock, 4 * HOUR_MS));
+  expect(rung).toEqual([1, 2, 3]);
+});
+
+test('nothing is skipped while nobody waits, or while work is under way', async () => {
+  const { clock, skipping, holdFor } = newStage();
+  const order = [];
+  const rung = sleep(clock, HOUR_MS).then(() => order.push('alarm'));
+  await setTimeout(10);
+  order.push('waiting');
+  void holdFor(setTimeout(10).then(() => order.push('work')));
+  await skipping(() => rung);
+  expect(order).toEqual(['waiting', 'work', 'alarm']);
+});
+
+test('a skip never overtakes a connection or its bytes', async () => {
+  const stage = newStage();
+  const server = createServer((socket) => socket.on('data', (chunk) => setImmediate(() => socket.write(chunk))));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  stage.serves(server.address().port);
+  const client = connect(server.address().port, '127.0.0.1');
+  stage.teardown.add(() => client.end() && once(server.close(), 'close'));
+
+  let trips = 0;
+  client.on('data', () => ++trips < 300 && client.write('.'));
+  client.write('.');
+  await stage.skipping(() => sleep(stage.clock, HOUR_MS));
+  expect(trips).toBe(300);
+});
