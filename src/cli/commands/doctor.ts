@@ -8,6 +8,7 @@ import { checkBroker } from '../doctor/broker.ts';
 import type { Finding } from '../doctor/findings.ts';
 import { checkPins, listChips } from '../doctor/pins.ts';
 import { checkMicrophone, checkSpeaker, listSound } from '../doctor/sound.ts';
+import { jsonLine } from '../event-lines.ts';
 import { aborted, stopSignal } from '../signals.ts';
 import { printable } from '../terminal.ts';
 
@@ -41,7 +42,7 @@ async function diagnose(options: Options): Promise<number> {
     if (status === 'fault') faults.push(finding);
     if (status === 'warning') warnings++;
     const line = options.json
-      ? JSON.stringify({ type: 'finding', at: Math.round(systemClock.now()), ...finding, message })
+      ? jsonLine({ type: 'finding', at: Math.round(systemClock.now()), ...finding, message })
       : `${(status === 'fault' ? 'FAULT' : status).padEnd(8)} ${area.padEnd(11)} ${message}`;
     process.stdout.write(`${line}\n`);
   }
