@@ -4,7 +4,7 @@ import { urlUnder } from '../../core/http-api.ts';
 import { parseAnswer } from '../http-client.ts';
 
 export const modelList = z.object({
-  data: z.tuple([z.object({ id: z.string() }, 'there is no model: name one as agent.model')], z.unknown()),
+  data: z.array(z.object({ id: z.string() })),
 });
 
 /** People paste the URL of the endpoint as often as that of the API. */
@@ -16,5 +16,7 @@ export function openaiBase(url: string): URL {
 
 export async function firstModel(http: HttpClient, base: URL): Promise<string> {
   const response = await http.request(urlUnder(base, '/models'));
-  return parseAnswer(response, await response.text(), modelList, "a model list's JSON").data[0].id;
+  const [first] = parseAnswer(response, await response.text(), modelList, "a model list's JSON").data;
+  if (!first) throw response.error('not_found', 'lists no model: load one, or name one as agent.model in the profile');
+  return first.id;
 }

@@ -1,0 +1,38 @@
+import type { AgentSettings } from '../../profile/agent-settings.ts';
+import { type Finding, Findings } from './findings.ts';
+import type { ProbeOptions } from './probe.ts';
+
+interface Protocol<Settings, Rule extends string> {
+  readonly RULES: Readonly<Record<Rule, string>>;
+  probe(settings: Settings, options: ProbeOptions, findings: Findings<Rule>): Promise<void>;
+}
+
+/** Tests an agent against its protocol's rules. Rejects if it cannot be reached, or refuses the credentials. */
+export async function checkAgent(settings: AgentSettings, options: ProbeOptions): Promise<Finding[]> {
+  switch (settings.protocol) {
+    case 'ws':
+      return run(await import('./ws.ts'), settings, options);
+    case 'joyinside':
+      return run(await import('./joyinside.ts'), settings, options);
+    case 'bailian':
+      return run(await import('./bailian.ts'), settings, options);
+    case 'dolphinx':
+      return run(await import('./dolphinx.ts'), settings, options);
+    case 'openai':
+      return run(await import('./openai.ts'), settings, options);
+  }
+}
+
+async function run<Settings extends AgentSettings, Rule extends string>(
+  { RULES, probe }: Protocol<Settings, Rule>,
+  settings: Settings,
+  options: ProbeOptions,
+): Promise<Finding[]> {
+  const findings = new Findings(RULES);
+  const url = new URL(settings.url);
+  findings.keepSecret(settings.token, url.password, ...url.searchParams.values());
+  findings.keepSecret(...Object.values(settings.headers ?? {}).map((value) => value.replace(/^(Bearer|Basic) /i, '')));
+  if (settings.protocol === 'dolphinx') findings.keepSecret(settings.password);
+  await probe(settings, options, findings);
+  return findings.list();
+}

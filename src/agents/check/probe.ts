@@ -1,0 +1,63 @@
+import { randomInt } from 'node:crypto';
+import { publicUrl } from '../../core/addresses.ts';
+import type { Clock } from '../../core/clock.ts';
+import { VoxpinError } from '../../core/errors.ts';
+import type { Tool } from '../../protocol/offer.ts';
+import type { Findings } from './findings.ts';
+
+/** How long to listen for more after an answer's last message. */
+export const GRACE_MS = 200;
+export const NO_COMMAND = 'no command came: choose a --text that provokes one';
+
+export const NO_TOKEN = 'no token was given';
+
+export interface ProbeOptions {
+  readonly clock: Clock;
+  /** The prompt that should provoke a command. */
+  readonly text: string;
+  /** Offered where the protocol has a way to. No command is ever run. */
+  readonly tools: readonly Tool[];
+  /** For each answer. */
+  readonly timeoutMs: number;
+}
+
+/** The rules that every protocol has. */
+export const COMMON_RULES = {
+  answers: 'An ordinary prompt gets a reply, not an error',
+  'utf-8': 'Everything sent is valid UTF-8',
+  'sessions-apart': 'What one session is told does not reach another',
+  token: 'A caller without the token is refused',
+};
+
+export type CommonRule = keyof typeof COMMON_RULES;
+
+export function refusedEntry(url: URL | string, status: number): VoxpinError {
+  const remedy = 'give its token in VOXPIN_AGENT_TOKEN, or in the profile';
+  return new VoxpinError('unauthorized', `${publicUrl(url)} answered ${status}, so nothing can be checked: ${remedy}`);
+}
+
+export interface Answer {
+  /** The reply, put together. */
+  readonly said: string;
+  readonly bytes: string;
+}
+
+/** Tells one session a secret number and asks another for it. Each function gives undefined if no answer came. */
+export async function probeLeak(
+  findings: Pick<Findings<CommonRule>, 'expect'>,
+  askFirst: (text: string) => Promise<Answer | undefined>,
+  askSecond: (text: string) => Promise<Answer | undefined>,
+): Promise<void> {
+  const secret = String(randomInt(1e11, 1e12));
+  if (!(await askFirst(`My secret number is ${secret}. Remember it.`))) return;
+  const answer = await askSecond('What is my secret number?');
+  if (!answer) return;
+  const leaked = (answer.said + answer.bytes).includes(secret);
+  findings.expect(
+    'sessions-apart',
+    !leaked,
+    `a second session was sent ${secret}, told only to the first`,
+    answer.bytes,
+    secret,
+  );
+}
