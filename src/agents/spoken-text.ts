@@ -9,6 +9,7 @@ export class SpokenText {
   #state: 'starting' | 'thinking' | 'speaking' = 'starting';
   /** What may turn out to be the first part of a tag. */
   #held = '';
+  #hasThought = false;
 
   push(piece: string): string {
     if (this.#state === 'speaking') return piece;
@@ -16,14 +17,15 @@ export class SpokenText {
     this.#held = '';
     if (this.#state === 'thinking') {
       const end = text.indexOf(CLOSE);
+      this.#hasThought = true;
       if (end >= 0) return this.#enter('starting', text.slice(end + CLOSE.length));
       this.#held = text.slice(-CLOSE.length);
       return '';
     }
     const start = text.trimStart();
     if (start.startsWith(OPEN)) return this.#enter('thinking', start.slice(OPEN.length));
-    if (!OPEN.startsWith(start)) return this.#enter('speaking', text);
-    this.#held = start;
+    if (!OPEN.startsWith(start)) return this.#enter('speaking', this.#hasThought ? start : text);
+    this.#held = text.slice(-OPEN.length);
     return '';
   }
 

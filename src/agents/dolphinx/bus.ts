@@ -7,6 +7,7 @@ import type { HttpResponse } from '../../core/http-response.ts';
 import type { SettingsOf } from '../../profile/agent-settings.ts';
 import { parseWith } from '../../protocol/json-rpc.ts';
 import { httpClientFor, parseAnswer } from '../http-client.ts';
+import { jsonOf } from '../loose-json.ts';
 import { type Action, pathOf, ROUTES } from './assumed.ts';
 import { BASE_PATH, busError, envelopeSchema, LOGIN_PATH, loginReply, PAGE_SIZE, serverUrl } from './envelope.ts';
 
@@ -110,10 +111,8 @@ export async function logIn(http: HttpClient, server: URL, username: string, pas
 }
 
 async function failureOf(response: HttpResponse): Promise<VoxpinError> {
-  const value = await response.json().catch(() => undefined);
-  const error = envelopeSchema.safeParse(value).data?.error;
-  const { code, message } = await response.failure(
-    error ? `${error.code}: ${error.message}` : (JSON.stringify(value) ?? ''),
-  );
+  const text = await response.text().catch(() => '');
+  const error = envelopeSchema.safeParse(jsonOf(text)).data?.error;
+  const { code, message } = await response.failure(error ? `${error.code}: ${error.message}` : text);
   return new VoxpinError(code, message, { cause: error });
 }

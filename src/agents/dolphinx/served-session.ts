@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { quote, VoxpinError } from '../../core/errors.ts';
 import { type CommandResult, commandReplySchema } from '../../protocol/command.ts';
-import { parseJson } from '../../protocol/json-rpc.ts';
 import type { Tool } from '../../protocol/offer.ts';
 import { unpackOffer } from '../carried-offer.ts';
+import { jsonOf } from '../loose-json.ts';
 import type { Serving } from '../serving/endpoint.ts';
 import { HostedSession } from '../serving/hosted-session.ts';
 import type { Leg, LegReader } from '../serving/hosted-turn.ts';
@@ -15,20 +15,16 @@ import type { LlmResponse, SessionInfo } from './structures.ts';
 import { Transcript } from './transcript.ts';
 
 const outcome = z.object({
-  ok: z.boolean().catch(true),
+  ok: z.boolean().optional(),
   state: commandReplySchema.shape.state,
-  code: z.string().catch('refused'),
-  error: z.string().catch(''),
+  code: z.string().optional().catch(undefined),
+  error: z.string().optional().catch(undefined),
 });
 
 /** A result may be any text. It counts as a failure if it is JSON with `ok: false` or an `error`. */
 function readResult(content: string): CommandResult {
-  try {
-    const { ok, state, code, error } = outcome.parse(parseJson(content));
-    return ok && !error ? { ok, state } : { ok: false, code, error: error || 'no reason given' };
-  } catch {
-    return { ok: true, state: {} };
-  }
+  const { ok = true, state = {}, code = 'refused', error } = outcome.safeParse(jsonOf(content)).data ?? {};
+  return ok && !error ? { ok, state } : { ok: false, code, error: error || 'no reason given' };
 }
 
 interface Host {

@@ -1,4 +1,5 @@
 import type { Image } from '../../protocol/messages.ts';
+import { jsonOf } from '../loose-json.ts';
 import type { ToolCall } from '../tool-calls.ts';
 import type { Round } from '../tool-loop.ts';
 
@@ -28,12 +29,9 @@ export function userMessage(text: string, images: readonly Image[]): Message {
 
 /** Servers that parse the arguments of earlier calls refuse the whole request if they are not a JSON object. */
 function withObjectArguments(call: ToolCall): ToolCall {
-  try {
-    if (call.function.arguments.trimStart().startsWith('{') && JSON.parse(call.function.arguments)) return call;
-  } catch {
-    // The call's result tells the model what was wrong.
-  }
-  return { ...call, function: { ...call.function, arguments: '{}' } };
+  const value = jsonOf(call.function.arguments);
+  const isObject = value instanceof Object && !Array.isArray(value);
+  return isObject ? call : { ...call, function: { ...call.function, arguments: '{}' } };
 }
 
 export function roundMessages({ spoken, calls, results }: Round): Message[] {

@@ -1,0 +1,120 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import OpenAI, { toFile } from 'openai';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { durationMs, rms, tone } from '../../src/audio/pcm.ts';
+import { encodeWav } from '../../src/audio/wav.ts';
+import { VirtualClock } from '../../src/core/virtual-clock.ts';
+import { speechSettingsSchema } from '../../src/profile/speech-settings.ts';
+import { PROGRAM_MS } from '../../src/speech/program-synthesiser.ts';
+import { openEngines } from '../../src/speech/select.ts';
+import { needPrograms } from '../support/needs.ts';
+
+const never = new AbortController().signal;
+const SOUND = { samples: tone(440, 100, 24_000), sampleRate: 24_000 };
+
+async function open(settings, clock = undefined) {
+  const engines = await openEngines(speechSettingsSchema.parse(settings), clock);
+  onTestFinished(() => engines.close());
+  return engines;
+}
+
+describe('OpenAI-compatible endpoints', () => {
+  async function endpoints(answer) {
+    const requests = [];
+    const server = createServer(async (request, response) => {
+      const { url, headers } = request;
+      const content = new Response(await buffer(request), { headers });
+      const body = url.endsWith('speech') ? await content.json() : Object.fromEntries(await content.formData());
+      if (body.file)
+        body.file = { name: body.file.name, hex: Buffer.from(await body.file.arrayBuffer()).toString('hex') };
+      requests.push({ url, key: headers.authorization, body });
+      answer(response);
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => server.close().closeAllConnections());
+    const engine = { engine: 'openai', url: `http://127.0.0.1:${server.address().port}/v1`, token: 'sk-test' };
+    const engines = await open({ recogniser: { ...engine, language: 'zh' }, synthesiser: engine });
+    return { ...engines, requests, reference: new OpenAI({ baseURL: engine.url, apiKey: engine.token }) };
+  }
+
+  test('a transcription is asked for as the openai package asks', async () => {
+    const { recogniser, requests, reference } = await endpoints((response) =>
+      response.writeHead(200, { 'content-type': 'application/json' }).end('{"text":" 打开灯"}'),
+    );
+    const samples = tone(440, 50);
+    expect(await recogniser.recognise(samples, [], never)).toBe('打开灯');
+    const file = await toFile(encodeWav({ samples, sampleRate: 16_000 }), 'speech.wav');
+    await reference.audio.transcriptions.create({ file, model: 'whisper-1', language: 'zh', response_format: 'json' });
+    expect(requests[0]).toEqual(requests[1]);
+  });
+
+  test('speech is asked for as the openai package asks, and read from a WAV of unknown length', async () => {
+    const { synthesiser, requests, reference } = await endpoints((response) =>
+      response.end(encodeWav(SOUND).fill(0xff, 4, 8).fill(0xff, 40, 44)),
+    );
+    expect(await synthesiser.synthesise('灯开了。', never)).toEqual(SOUND);
+    await reference.audio.speech.create({ model: 'tts-1', voice: 'alloy', input: '灯开了。', response_format: 'wav' });
+    expect(requests[0]).toEqual(requests[1]);
+  });
+
+  test('silence and bare punctuation are not sent', async () => {
+    const { recogniser, synthesiser, requests } = await endpoints((response) => response.end());
+    expect(await recogniser.recognise(new Int16Array(1600), [], never)).toBe('');
+    expect((await synthesiser.synthesise('…!', never)).samples).toHaveLength(0);
+    expect(requests).toEqual([]);
+  });
+
+  test.each([
+    [401, 'bad key sk-test', 'unauthorized'],
+    [200, '<html>', 'bad_response'],
+    [200, '{"detail":"no model"}', 'bad_response'],
+  ])('%s with %s fails with its cause and no key', async (status, body, code) => {
+    const { recogniser, synthesiser } = await endpoints((response) => response.writeHead(status).end(body));
+    const failure = { code, message: expect.not.stringContaining('sk-test') };
+    await expect(recogniser.recognise(SOUND.samples, [], never)).rejects.toMatchObject(failure);
+    await expect(synthesiser.synthesise('Hello', never)).rejects.toMatchObject(failure);
+  });
+});
+
+describe('an outside program', () => {
+  const program = async (command, clock = undefined) =>
+    (await open({ synthesiser: { engine: 'program', command } }, clock)).synthesiser;
+  const node = (script, clock = undefined) => program([process.execPath, '-e', script], clock);
+  const FOR_EVER = 'setInterval(() => {}, 1000)';
+
+  test('espeak-ng speaks Mandarin, and speaks an option rather than obey it', async (context) => {
+    needPrograms(context, 'espeak-ng');
+    const espeak = await program(['espeak-ng', '-v', 'cmn-latn-pinyin', '--stdout']);
+    await espeak.prepare();
+    for (const text of ['灯已经打开了。', '--version']) {
+      const { samples, sampleRate } = await espeak.synthesise(text, never);
+      expect(durationMs(samples.length, sampleRate)).toBeGreaterThan(400);
+      expect(rms(samples)).toBeGreaterThan(0.01);
+    }
+  });
+
+  test('the text arrives as one line on standard input and nowhere else, and a complaint is quoted', async () => {
+    const tell = await node(
+      'console.error(process.argv.length, require("fs").readFileSync(0, "utf8")); process.exit(3)',
+    );
+    await expect(tell.synthesise('$(id);\n灯', never)).rejects.toThrow('ended with status 3: "1 $(id); 灯"');
+  });
+
+  test('a program that is missing, or writes no WAV or too much, is named', async () => {
+    await expect((await program(['voxpin-no-such-program'])).prepare()).rejects.toThrow('is not installed');
+    await expect((await node('')).prepare()).rejects.toThrow('must write a WAV file on standard output');
+    await expect((await node('process.stdout.write(Buffer.alloc(2e7))')).prepare()).rejects.toThrow('over 16 MB');
+  });
+
+  test('a program that hangs is stopped by an interruption or by the time limit', async () => {
+    const clock = new VirtualClock();
+    const hanging = await node(FOR_EVER, clock);
+    const controller = new AbortController();
+    const outcomes = Promise.allSettled([controller.signal, never].map((signal) => hanging.synthesise('a', signal)));
+    controller.abort();
+    await clock.advance(PROGRAM_MS);
+    expect((await outcomes).map(({ reason }) => reason.code)).toEqual(['interrupted', 'timeout']);
+  });
+});
