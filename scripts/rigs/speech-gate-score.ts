@@ -1,9 +1,11 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { amplify, concat, rms, sampleCount } from '../../src/audio/pcm.ts';
+import { amplify, concat, durationMs, rms, sampleCount, slices } from '../../src/audio/pcm.ts';
 import { createSpeechGate } from '../../src/audio/speech-gate.ts';
 import { readSpeech } from '../../src/audio/wav.ts';
 import { mix, type NoiseKind, noise } from './noises.ts';
+
+const DEFAULTS = { preRollMs: 300, endSilenceMs: 700 };
 
 export const silence = (spanMs: number): Int16Array => new Int16Array(sampleCount(spanMs));
 
@@ -16,10 +18,7 @@ export async function readSpokenClips(audioFolder: string): Promise<Int16Array[]
 /** How many utterances the gate both starts and ends in a recording. */
 export async function countUtterances(recording: Int16Array): Promise<number> {
   let count = 0;
-  const gate = await createSpeechGate(
-    { preRollMs: 300, endSilenceMs: 700 },
-    { start() {}, audio() {}, end: () => count++ },
-  );
+  const gate = await createSpeechGate(DEFAULTS, { start() {}, audio() {}, end: () => count++ });
   gate.push(recording);
   gate.push(silence(1000));
   gate.close();
@@ -56,4 +55,22 @@ export async function countFalseStarts(kind: NoiseKind, spanMs: number): Promise
     }
   }
   return count;
+}
+
+/** How much of a clip, from where it first reaches a tenth of its peak, the gate hears before it starts. */
+export async function startDelayMs(clip: Int16Array): Promise<number> {
+  const lead = noise('pink', 2000, 0.0005);
+  const peak = clip.reduce((highest, sample) => Math.max(highest, sample));
+  let heard = -lead.length - clip.findIndex((sample) => sample > peak / 10);
+  let delayMs = Number.POSITIVE_INFINITY;
+  const start = (): void => {
+    delayMs = Math.min(delayMs, durationMs(heard));
+  };
+  const gate = await createSpeechGate(DEFAULTS, { start, audio() {}, end() {} });
+  for (const chunk of slices(concat([lead, clip, lead]), sampleCount(20))) {
+    heard += chunk.length;
+    gate.push(chunk);
+  }
+  gate.close();
+  return delayMs;
 }

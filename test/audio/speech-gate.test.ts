@@ -8,7 +8,7 @@ import {
   readSpokenClips,
   silence,
 } from '../../scripts/rigs/speech-gate-score.ts';
-import { concat, durationMs, sampleCount, slices, toBytes } from '../../src/audio/pcm.ts';
+import { concat, durationMs, sampleCount, slices, toBytes, tone } from '../../src/audio/pcm.ts';
 import { createSpeechGate } from '../../src/audio/speech-gate.ts';
 import { needShared } from '../support/needs.ts';
 
@@ -46,6 +46,13 @@ test('D4: a word at the very first sample arrives whole', async () => {
   const { gate, heard } = await openGate();
   gate.push(concat([WORD, silence(1000)]));
   expect(toBytes(heard()).indexOf(toBytes(WORD))).toBe(0);
+});
+
+test('speech that keeps its level starts the gate once its timbre changes', async () => {
+  const { gate, calls } = await openGate();
+  const vowels = concat([tone(400, 100, 16_000, 0.2), tone(1500, 150, 16_000, 0.15)]);
+  gate.push(concat([silence(1000), mix(noise('buzz', 250, 0.02), vowels, 0)]));
+  expect(calls).toEqual(['start']);
 });
 
 test('a short pause stays within the utterance and a long one divides it', async () => {

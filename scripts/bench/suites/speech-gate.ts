@@ -4,8 +4,15 @@ import { fileURLToPath } from 'node:url';
 import { createVoiceDetector } from '../../../src/audio/fvad.ts';
 import { concat, sampleCount, slices } from '../../../src/audio/pcm.ts';
 import { NOISE_KINDS, type NoiseKind, noise } from '../../rigs/noises.ts';
-import { countFalseStarts, countMisses, inNoise, readSpokenClips, silence } from '../../rigs/speech-gate-score.ts';
-import type { Figure } from '../figures.ts';
+import {
+  countFalseStarts,
+  countMisses,
+  inNoise,
+  readSpokenClips,
+  silence,
+  startDelayMs,
+} from '../../rigs/speech-gate-score.ts';
+import { type Figure, percentile } from '../figures.ts';
 
 const AUDIO = fileURLToPath(new URL('../../../../shared/audio', import.meta.url));
 const NOISE_MS = 120_000;
@@ -40,5 +47,8 @@ export async function measure(): Promise<Figure[]> {
   for (const kind of ['hum', 'fan', 'pink'] as const) {
     for (const belowDb of [20, 10, 5]) await missed(`${belowDb} dB above ${kind}`, inNoise(kind, belowDb));
   }
+  const delaysMs = await Promise.all(clips.map(startDelayMs));
+  for (const rank of [50, 90])
+    figures.push({ name: `speech heard before the start, p${rank}`, value: percentile(delaysMs, rank), unit: 'ms' });
   return figures;
 }
