@@ -12,6 +12,7 @@ import { PacketGuard } from './packet-guard.ts';
 /** Above the message limit, so that a message past that limit reaches its reader and is refused by name. */
 const MAX_PACKET_BYTES = 4 * 1024 * 1024;
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
+const PLATFORM_BUFFER_BYTES = 8 * 1024 * 1024;
 const MAX_CONNECTIONS = 20_000;
 const CONNECT_MS = 10_000;
 const EVERY_ADDRESS = ['0.0.0.0', '::'];
@@ -49,6 +50,15 @@ function neverPushBack(socket: Connection): void {
   };
 }
 
+/**
+ * aedes takes one buffer's worth from each connection in turn, but the platform's carries as much as all the others
+ * together: with the same share it would fall ever further behind on a busy machine. Asking a stream for more than it
+ * has takes nothing from it and enlarges its buffer.
+ */
+function widen(socket: Connection): void {
+  socket.read(PLATFORM_BUFFER_BYTES);
+}
+
 /** An MQTT 3.1.1 broker over plain TCP. */
 export async function startBroker(options: BrokerOptions): Promise<Broker> {
   const { host = LOOPBACK, users = {}, events } = options;
@@ -68,8 +78,12 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
     concurrency: 0,
     connectTimeout: CONNECT_MS,
     authenticate(client, username, password, done) {
-      if (isLogin(platformLogin, username, password)) trusted.add(client);
-      else neverPushBack(client.conn);
+      if (isLogin(platformLogin, username, password)) {
+        trusted.add(client);
+        widen(client.conn);
+      } else {
+        neverPushBack(client.conn);
+      }
       const refusal = guarded && !trusted.has(client) && loginRefusal(users, client.id, username, password);
       if (refusal) turnAway(client, new VoxpinError('bad_login', refusal));
       done(null, !refusal);
