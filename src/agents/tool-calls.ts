@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { VoxpinError } from '../core/errors.ts';
 import type { Tool } from '../protocol/offer.ts';
 
-export const MAX_CALLS_PER_ROUND = 32;
+const MAX_CALLS_PER_ROUND = 32;
 const MAX_NAME_LENGTH = 64;
 
 /** A call in OpenAI's format, which DolphinX shares. */

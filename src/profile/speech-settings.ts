@@ -2,11 +2,13 @@ import * as z from 'zod';
 
 const offline = z.literal('offline').describe('The built-in English engine, which needs no network.');
 
+const headerValue = z.string().refine((text) => /^[\t -~]*$/.test(text), 'must be one line of ASCII');
+
 const endpointFields = {
   engine: z.literal('openai').describe("A server with OpenAI's audio API, such as a local model server."),
   url: z.url({ protocol: /^https?$/ }).describe('The base URL of the API, such as http://127.0.0.1:8000/v1.'),
-  token: z.string().min(1).optional().describe('The API key, sent as a Bearer token.'),
-  headers: z.record(z.string(), z.string()).optional().describe('Further headers for each request.'),
+  token: headerValue.min(1).optional().describe('The API key, sent as a Bearer token.'),
+  headers: z.record(z.string(), headerValue).optional().describe('Further headers for each request.'),
 };
 
 const recogniser = z.discriminatedUnion('engine', [

@@ -31,17 +31,17 @@ const rpc = z
     'it has no method, result or error',
   );
 
-/** Resolves when the socket is open. */
+/** Resolves when the socket is open. `listen` gets it before that, so that no early message is missed. */
 export function dial(
   url: string,
   headers: Record<string, string>,
   timeoutMs: number,
-  listen?: (socket: WebSocket) => void,
+  listen: (socket: WebSocket) => void,
 ): Promise<WebSocket> {
   return new Promise((resolve, reject) => {
     const options = { headers, handshakeTimeout: timeoutMs, maxPayload: MAX_MESSAGE_BYTES, skipUTF8Validation: true };
     const socket = new WebSocket(url, options);
-    listen?.(socket);
+    listen(socket);
     socket.on('open', () => resolve(socket));
     socket.on('error', (error) => {
       const status = Number(/^Unexpected server response: (40[13])/.exec(error.message)?.[1]);

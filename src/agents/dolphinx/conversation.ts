@@ -42,12 +42,15 @@ export interface ConversationParts {
 export class Conversation {
   readonly #parts: ConversationParts;
   readonly #named: ReadonlyMap<string, Tool>;
+  readonly #functions: readonly FunctionTool[];
   #session: RemoteSession;
   #turnsSinceSummary = 0;
 
   constructor(parts: ConversationParts, session: RemoteSession) {
     this.#parts = parts;
     this.#named = byFunctionName(parts.tools);
+    const offersFetch = parts.settings.webFetch && !this.#named.has(FETCH_TOOL.function.name);
+    this.#functions = [...functionTools(this.#named), ...(offersFetch ? [FETCH_TOOL] : [])];
     this.#session = session;
   }
 
@@ -77,13 +80,11 @@ export class Conversation {
     onText: (piece: string) => void,
   ): Promise<Reply> {
     const { bus, settings, create } = this.#parts;
-    const offersFetch = settings.webFetch && !this.#named.has(FETCH_TOOL.function.name);
-    const tools = [...functionTools(this.#named), ...(offersFetch ? [FETCH_TOOL] : [])];
     const send = async (): Promise<Reply> => {
       const json = {
         sessionId: this.#session.sessionId,
         ...(last ? { toolResults: last.results } : { message: text }),
-        tools,
+        tools: this.#functions,
         llmConfigId,
         activeSkillNames: settings.skills,
         stream: settings.stream ?? true,

@@ -9,7 +9,7 @@ const object = z.record(z.string(), z.unknown());
 /** The document gives no format for its timestamps. */
 const timestamp = z.union([z.string(), z.number()]);
 
-export const AGENT_STATUSES = ['REGISTERED', 'ACTIVE', 'SUSPENDED', 'DELETED'] as const;
+const AGENT_STATUSES = ['REGISTERED', 'ACTIVE', 'SUSPENDED', 'DELETED'] as const;
 export const ACTIVE = 1;
 
 export const agentInfo = z.object({

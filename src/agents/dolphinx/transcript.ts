@@ -4,7 +4,7 @@ import { quote } from '../../core/errors.ts';
 import type { MessageInfo, SummaryResult } from './structures.ts';
 
 /** Of a session's messages as JSON. Past it they are summarised and the older half is dropped. */
-export const MAX_TRANSCRIPT_LENGTH = 128 * 1024;
+const MAX_TRANSCRIPT_LENGTH = 128 * 1024;
 /** What a summary that is not forced leaves out at the end. */
 const RECENT_MESSAGES = 4;
 const QUOTED_REQUESTS = 10;

@@ -1,17 +1,21 @@
 import { describe, expect, test } from 'vitest';
 import { checkAgent } from '../../../src/agents/check/check.ts';
 import { systemClock } from '../../../src/core/clock.ts';
+import { VirtualClock } from '../../../src/core/virtual-clock.ts';
 import { TOOLS } from '../../support/agent-rig.ts';
 import { plainBailian, plainDolphinx, plainJoyinside, plainOpenai, plainWs } from '../../support/plain-agents.ts';
+import { startSdkAgent } from '../../support/sdk-agent.ts';
 
 const TOKEN = 'correct-horse';
 
 /** The pause for stray messages is a tenth as long. */
 const clock = { now: systemClock.now, after: (ms, callback) => systemClock.after(ms === 200 ? 20 : ms, callback) };
 
-async function check(protocol, start, { timeoutMs = 20_000, ...fault } = {}) {
+const OPTIONS = { clock, text: 'turn on the light', tools: TOOLS, timeoutMs: 20_000 };
+
+async function check(protocol, start, fault = {}) {
   const { url } = await start({ token: TOKEN, ...fault });
-  return checkAgent({ protocol, url, token: TOKEN }, { clock, text: 'turn on the light', tools: TOOLS, timeoutMs });
+  return checkAgent({ protocol, url, token: TOKEN }, OPTIONS);
 }
 
 const rulesThat = (status, findings) => findings.filter((finding) => finding.status === status).map(({ rule }) => rule);
@@ -181,9 +185,32 @@ test('a ws agent may split a message across frames, also inside a character or b
   }
 });
 
-test('a ws agent that never finishes is not waited for', async () => {
-  const findings = await check('ws', plainWs, { timeoutMs: 1500, ...on(/Finished/, []) });
-  expect(findings.find(({ status }) => status === 'broken')).toMatchObject({ rule: 'finished', detail: /1.5 s/ });
+test('a ws agent that never finishes is given up at the time limit', async () => {
+  const limits = new VirtualClock();
+  const { url } = await plainWs({
+    tamper(line) {
+      if (!line.includes('Finished')) return line;
+      void limits.advance(20_000);
+      return [];
+    },
+  });
+  const after = (ms, callback) => (ms === 20_000 ? limits : clock).after(ms, callback);
+  const findings = await checkAgent({ protocol: 'ws', url }, { ...OPTIONS, clock: { ...clock, after } });
+  expect(findings.filter(({ status }) => status === 'broken')).toMatchObject([
+    { rule: 'finished', detail: expect.stringContaining('20 s') },
+  ]);
+});
+
+test('an agent on the A2A SDK breaks only the rules that Bailian adds to A2A', async () => {
+  const url = `${(await startSdkAgent(true)).url}/.well-known/agent-card.json`;
+  const findings = await checkAgent({ protocol: 'bailian', url }, OPTIONS);
+  expect(rulesThat('broken', findings)).toEqual(['card-extension', 'card-skills', 'stream-url']);
+  expect(rulesThat('not_exercised', findings)).toEqual(['token']);
+});
+
+test("the vendor's sample, sent with no blank lines, breaks the framing alone", async () => {
+  const findings = await check('joyinside', plainJoyinside, swap(/\n\n/g, '\n'));
+  expect(rulesThat('broken', findings)).toEqual(['event-framing']);
 });
 
 test("a ws agent that sends one session's task to another leaks", async () => {
@@ -206,7 +233,9 @@ test('CRLF line ends, comments, PING and a stream left open after Done all pass'
 test('an endless stream breaks the rule that it must end', async () => {
   const tamper = (text) => ({ body: text.slice(0, text.indexOf('id: 1')).repeat(12_000), open: true });
   const findings = await check('joyinside', plainJoyinside, { tamper });
-  expect(findings.filter(({ status }) => status === 'broken')).toMatchObject([{ rule: 'done', detail: /endless/ }]);
+  expect(findings.filter(({ status }) => status === 'broken')).toMatchObject([
+    { rule: 'done', detail: expect.stringContaining('endless') },
+  ]);
 });
 
 test('evidence holds no token and nothing that a terminal acts on', async () => {
