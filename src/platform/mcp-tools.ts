@@ -1,4 +1,5 @@
 import type { Agent, AgentSession, Caller, SessionInfo } from '../agents/agent.ts';
+import { AbandonedTasks, INTERRUPTED } from '../agents/ws/abandoned-tasks.ts';
 import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../core/errors.ts';
 import { Recent } from '../core/recent.ts';
@@ -124,11 +125,11 @@ export class McpTools {
   async #open(agent: Agent, info: SessionInfo, caller: Caller): Promise<AgentSession> {
     const { clientId, agentId } = info;
     const release = this.#use({ clientId, agentId });
-    const cancelled = new Recent<string | undefined, true>(64);
+    const abandoned = new AbandonedTasks();
     const tools = await this.#list(clientId);
     const run: Caller['run'] = async (command, taskId) => {
       if (!tools.some(({ name }) => name === command.name)) return caller.run(command, taskId);
-      if (cancelled.has(taskId)) return { ok: false, code: 'interrupted', error: 'the turn was interrupted' };
+      if (abandoned.has(taskId)) return INTERRUPTED;
       const device = this.#online.get(clientId)?.device;
       return device?.run(command) ?? { ok: false, code: 'device_offline', error: "the device's MCP server is offline" };
     };
@@ -136,8 +137,7 @@ export class McpTools {
       const session = await agent.open({ ...info, tools }, { emit: (output) => caller.emit(output), run });
       return {
         send(input) {
-          if (input.type === 'cancel') cancelled.set(input.taskId, true);
-          else cancelled.delete(input.taskId);
+          abandoned.follow(input);
           session.send(input);
         },
         close() {

@@ -1,4 +1,5 @@
-import type { Agent, AgentOutput, AgentSession, Caller } from '../agents/agent.ts';
+import type { Agent, AgentInput, AgentOutput, AgentSession, Caller } from '../agents/agent.ts';
+import { AbandonedTasks } from '../agents/ws/abandoned-tasks.ts';
 import { durationMs, SPEECH_RATE, sampleCount, slices } from '../audio/pcm.ts';
 import { resample } from '../audio/resample.ts';
 import { type Clock, sleep, Timer } from '../core/clock.ts';
@@ -42,6 +43,7 @@ class Narrator {
   /** Replies whose text is still coming, by task. */
   readonly #streaming = new Map<string, Reply>();
   readonly #replies = new Set<Reply>();
+  readonly #abandoned = new AbandonedTasks();
   #last = Promise.resolve();
   #unspoken = 0;
   #playedBy = 0;
@@ -58,20 +60,27 @@ class Narrator {
       this.#finish(reply);
       return;
     }
-    if (output.type === 'failed') this.cancel(output.taskId);
+    if (output.type === 'failed') this.#abandon(output.taskId);
     this.#caller.emit(output);
     if (output.type === 'delta' && output.tts) this.#add(output.taskId, output.text);
   }
 
-  cancel(taskId: string): void {
-    for (const reply of this.#replies) if (reply.taskId === taskId) this.#drop(reply);
+  follow(input: AgentInput): void {
+    if (input.type === 'cancel') this.#abandon(input.taskId);
+    else this.#abandoned.follow(input);
   }
 
   close(): void {
     for (const reply of this.#replies) this.#drop(reply);
   }
 
+  #abandon(taskId: string): void {
+    this.#abandoned.add(taskId);
+    for (const reply of this.#replies) if (reply.taskId === taskId) this.#drop(reply);
+  }
+
   #add(taskId: string, text: string): void {
+    if (this.#abandoned.has(taskId)) return;
     const reply = this.#streaming.get(taskId) ?? this.#begin(taskId);
     if (reply.silenced) return;
     this.#say(reply, reply.sentences.push(text));
@@ -164,7 +173,7 @@ export function withSpeaking(agent: Agent, voice: Voice): Agent {
         });
         return {
           send(input) {
-            if (input.type === 'cancel') narrator.cancel(input.taskId);
+            narrator.follow(input);
             session.send(input);
           },
           close() {

@@ -106,6 +106,16 @@ test('a long reply stays 20 s ahead, and a cancel stops it and frees the voice a
   expect(inputs).toEqual([{ type: 'cancel', taskId: 't' }]);
 });
 
+test('an agent that talks on after a cancel does not delay the next reply', async () => {
+  const { clock, say, said, session } = await speaking();
+  session.send({ type: 'cancel', taskId: 't' });
+  say(`${'x'.repeat(199)}. `.repeat(10));
+  session.send({ type: 'text', taskId: 't', text: 'the same id again' });
+  say('Next. ');
+  await clock.advance(0);
+  expect(said).toEqual(['Next.']);
+});
+
 test('a reply too long to speak goes on as text', async () => {
   const { clock, say, finish, said, outputs, log } = await speaking();
   for (let count = 0; count < 500; count++) say(`${'x'.repeat(99)}。`);

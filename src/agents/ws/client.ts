@@ -4,6 +4,7 @@ import { backoffMs } from '../../core/backoff.ts';
 import { type Clock, Timer } from '../../core/clock.ts';
 import { asVoxpinError, messageOf, quote, VoxpinError } from '../../core/errors.ts';
 import type { Events } from '../../core/events.ts';
+import { RateLimit } from '../../core/rate-limit.ts';
 import { failure } from '../../protocol/json-rpc.ts';
 import { parseCall } from '../../protocol/messages.ts';
 import type { Agent, AgentSession, Caller, SessionInfo } from '../agent.ts';
@@ -35,6 +36,8 @@ class WsAgent implements Agent {
   readonly #events: Events | undefined;
   readonly #connection: AgentConnection;
   readonly #retry: Timer;
+  /** Keeps the log short when an agent sends nothing but faults. */
+  readonly #reports: RateLimit;
   readonly #sessions = new Map<string, RemoteSession>();
   #channel: Channel | undefined;
   /** Settles when the socket opens or the attempt fails. */
@@ -47,6 +50,7 @@ class WsAgent implements Agent {
     this.#settings = settings;
     this.#events = events;
     this.#retry = new Timer(clock);
+    this.#reports = new RateLimit(0.1, 10, clock);
     this.#connection = {
       clock,
       requestOwners: new Map(),
@@ -157,7 +161,7 @@ class WsAgent implements Agent {
   }
 
   #report(error: VoxpinError): void {
-    this.#events?.reportError(blame(error));
+    if (this.#reports.admits()) this.#events?.reportError(blame(error));
   }
 
   #outage(): VoxpinError {

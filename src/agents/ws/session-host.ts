@@ -6,7 +6,7 @@ import { failure, success } from '../../protocol/json-rpc.ts';
 import { type Call, parseCall } from '../../protocol/messages.ts';
 import type { Address } from '../../protocol/topics.ts';
 import type { AgentInput } from '../agent.ts';
-import { HostedSession, type Opening, type SessionContext } from './hosted-session.ts';
+import { type Opening, PeerSession, type SessionContext } from './peer-session.ts';
 import { misdirected, type RpcCall, type RpcReply, sessionKey, spoiledTask } from './wire.ts';
 
 const MAX_SESSIONS_PER_DEVICE = 16;
@@ -24,7 +24,7 @@ export interface HostOptions extends Pick<SessionContext, 'agent' | 'clock' | 'f
 export class SessionHost {
   readonly #options: HostOptions;
   readonly #context: SessionContext;
-  readonly #sessions = new Map<string, HostedSession>();
+  readonly #sessions = new Map<string, PeerSession>();
   readonly #countByDevice = new Map<string, number>();
   readonly #reportedAt = new Recent<string, number>(4096);
 
@@ -129,13 +129,13 @@ export class SessionHost {
     session.open(opening);
   }
 
-  #input(address: Address, known: HostedSession | undefined, input: AgentInput): void {
+  #input(address: Address, known: PeerSession | undefined, input: AgentInput): void {
     const session = known ?? this.#add(address);
     if (!known) session.resume();
     session.input(input);
   }
 
-  #add(address: Address): HostedSession {
+  #add(address: Address): PeerSession {
     const { maxSessions } = this.#options;
     if (this.#sessions.size >= maxSessions) {
       throw new VoxpinError('too_many_sessions', `the limit of ${maxSessions} sessions is reached`);
@@ -143,7 +143,7 @@ export class SessionHost {
     if (this.#countByDevice.get(address.clientId) === MAX_SESSIONS_PER_DEVICE) {
       throw new VoxpinError('too_many_sessions', `a device may have ${MAX_SESSIONS_PER_DEVICE} sessions at most`);
     }
-    const session = new HostedSession(address, this.#context);
+    const session = new PeerSession(address, this.#context);
     this.#sessions.set(sessionKey(address), session);
     this.#count(address, 1);
     return session;

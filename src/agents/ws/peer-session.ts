@@ -1,11 +1,11 @@
 import { type Clock, Timer } from '../../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../../core/errors.ts';
-import { Recent } from '../../core/recent.ts';
 import { type Command, type CommandResult, commandReplySchema } from '../../protocol/command.ts';
 import { failure, notification, parseWith, type RpcId, success } from '../../protocol/json-rpc.ts';
 import { ACCEPTANCE, type Offer } from '../../protocol/offer.ts';
 import type { Address } from '../../protocol/topics.ts';
 import type { Agent, AgentInput, AgentOutput, AgentSession, Caller } from '../agent.ts';
+import { AbandonedTasks, INTERRUPTED } from './abandoned-tasks.ts';
 import { HeldInput } from './held-input.ts';
 import { Requests } from './requests.ts';
 import { encodeOutput } from './wire.ts';
@@ -40,15 +40,14 @@ export interface Opening {
 }
 
 /** One session between a peer that speaks the voice protocol and an Agent. */
-export class HostedSession implements Caller {
+export class PeerSession implements Caller {
   readonly address: Address;
   readonly requests: Requests;
   readonly #context: SessionContext;
   readonly #scope: object;
   readonly #timer: Timer;
   readonly #held = new HeldInput();
-  /** Tasks that were cancelled or failed: what still comes for them is dropped. */
-  readonly #abandoned = new Recent<string, true>(64);
+  readonly #abandoned = new AbandonedTasks();
   /** What must follow the answer to `initializeSession`, until that has gone. */
   #early: string[] | undefined = [];
   #session: AgentSession | undefined;
@@ -117,11 +116,11 @@ export class HostedSession implements Caller {
   input(input: AgentInput): void {
     const { taskId } = input;
     this.#activeAt = this.#context.clock.now();
-    if (input.type === 'cancel') this.#abandoned.set(taskId, true);
-    // Some clients use one task id for every turn, so the start of a turn revives it.
-    else if (input.type === 'text' || !input.frame.seq) this.#abandoned.delete(taskId);
-    else if (this.#abandoned.has(taskId)) return;
-    if (input.type !== 'cancel') this.#turn = taskId;
+    this.#abandoned.follow(input);
+    if (input.type !== 'cancel') {
+      if (this.#abandoned.has(taskId)) return;
+      this.#turn = taskId;
+    }
     if (this.#session) this.#session.send(input);
     else if (!this.#held.add(input)) this.fail(taskId, new VoxpinError('busy', 'over 2 MB waits for the session'));
   }
@@ -142,12 +141,12 @@ export class HostedSession implements Caller {
       this.#dismiss();
       return;
     }
-    if (output.taskId !== undefined && this.#abandoned.has(output.taskId)) return;
+    if (this.#abandoned.has(output.taskId)) return;
     this.#activeAt = this.#context.clock.now();
     if (output.type === 'finished' && output.taskId === this.#turn) this.#turn = undefined;
     const messages = encodeOutput(this.#scope, output, this.#extended);
     if (output.type === 'failed') {
-      this.#abandoned.set(output.taskId, true);
+      this.#abandoned.add(output.taskId);
       this.#context.failed(this.address, new VoxpinError(output.code, output.message), output.taskId);
       for (const message of messages) this.#context.send(this.address, message);
     } else {
@@ -156,9 +155,7 @@ export class HostedSession implements Caller {
   }
 
   async run(command: Command, taskId?: string): Promise<CommandResult> {
-    if (this.#state === 'ended' || (taskId !== undefined && this.#abandoned.has(taskId))) {
-      return { ok: false, code: 'interrupted', error: 'the turn was interrupted' };
-    }
+    if (this.#state === 'ended' || this.#abandoned.has(taskId)) return INTERRUPTED;
     this.#activeAt = this.#context.clock.now();
     try {
       const params = { ...this.#scope, taskId, ...command };
