@@ -6,12 +6,12 @@ import { Events } from '../core/events.ts';
 import { loadNotify } from '../deploy/service/notify.ts';
 import { wiringOf } from '../deploy/service/safe-outputs.ts';
 import { ONLINE } from '../deploy/service/status-text.ts';
+import { openMicrophone, openSpeaker } from '../hardware/open-sound.ts';
 import { loadProfile } from '../profile/profile.ts';
 import { withDevice } from './device.ts';
 import { printEvents } from './event-lines.ts';
 import { wiringFile } from './service-safe.ts';
 import { aborted, stopSignal } from './signals.ts';
-import { openMicrophone, openSpeaker } from './sound.ts';
 import { printable } from './terminal.ts';
 
 /** The unit's `ExecStart`. It is ready once it holds its hardware, with or without a network. */

@@ -44,47 +44,46 @@ test('with no options, speech at the microphone moves the pin, and the reply is 
   expect((await device.stop()).code).toBe(0);
 });
 
-describe('with the speaker looped into the microphone', () => {
-  // The waits are the agent's behaviour under test.
-  test.for([
-    ['fast', 0, 0],
-    ['slowly', 0, 300],
-    ['3 s late', 3000, 0],
-  ])(
-    'A3, D4: the request arrives whole, and a reply that comes %s is not answered',
-    async ([, lateMs, frameGapMs], context) => {
-      const card = await useSoundCard(context);
-      const room = tape();
-      await card.echo();
-      const agent = await plainAgent();
-      const audio = { endSilenceMs: 300, frameMs: 20 };
-      const device = await run(context, { args: ['--agent', `ws=${agent.url}`], audio });
-      await device.events.next('state', { state: 'idle' });
-      await card.speak(request);
-      await device.events.next('utterance');
-      (await card.listen('microphone')).on(room.audio);
+/** One spoken turn with the speaker looped into the microphone. The waits are the agent's behaviour. */
+async function turnInRoom(context, { lateMs = 0, frameGapMs = 0 }) {
+  const card = await useSoundCard(context);
+  await card.echo();
+  const agent = await plainAgent();
+  const audio = { endSilenceMs: 300, frameMs: 20 };
+  const device = await run(context, { args: ['--agent', `ws=${agent.url}`], audio, env: card.env });
+  await device.events.next('state', { state: 'idle' });
+  await card.speak(request);
+  await device.events.next('utterance');
+  const room = tape();
+  (await card.listen('microphone')).on(room.audio);
 
-      const { clientId, agentId, taskId } = (await agent.inbox.next('voiceTalk')).params;
-      await setTimeout(lateMs);
-      for (const frame of slices(answer, sampleCount(200))) {
-        agent.tell('voiceTalk', { clientId, agentId, taskId, audioBase64: toBytes(frame).toString('base64') });
-        await setTimeout(frameGapMs);
-      }
-      agent.tell('textTalkFinished', { clientId, agentId, taskId });
-      await device.events.next('playback');
-      await device.events.next('state', { state: 'idle' });
-      const sinceIdle = room.all().length;
-      await expect.poll(() => durationMs(room.all().length - sinceIdle)).toBeGreaterThan(500);
+  const { clientId, agentId, taskId } = (await agent.inbox.next('voiceTalk')).params;
+  await setTimeout(lateMs);
+  for (const frame of slices(answer, sampleCount(200))) {
+    agent.tell('voiceTalk', { clientId, agentId, taskId, audioBase64: toBytes(frame).toString('base64') });
+    await setTimeout(frameGapMs);
+  }
+  agent.tell('textTalkFinished', { clientId, agentId, taskId });
+  await device.events.next('playback');
+  await device.events.next('state', { state: 'idle' });
+  const sinceIdle = room.all().length;
+  await expect.poll(() => durationMs(room.all().length - sinceIdle)).toBeGreaterThan(500);
 
-      expect(room.sound().length).toBeGreaterThan(sampleCount(100));
-      expect(device.events.of('state', { state: 'listening' })).toHaveLength(1);
-      const sent = Buffer.concat(
-        agent.inbox.of('voiceTalk').map(({ params }) => Buffer.from(params.audioBase64, 'base64')),
-      );
-      const firstWord = request.findIndex((sample) => Math.abs(sample) > 200);
-      expect(sent.includes(toBytes(request.subarray(firstWord, firstWord + sampleCount(200))))).toBe(true);
-    },
+  const sent = Buffer.concat(
+    agent.inbox.of('voiceTalk').map(({ params }) => Buffer.from(params.audioBase64, 'base64')),
   );
+  const firstWord = request.findIndex((sample) => Math.abs(sample) > 200);
+  return {
+    firstWordSent: sent.includes(toBytes(request.subarray(firstWord, firstWord + sampleCount(200)))),
+    replyEchoed: room.sound().length > sampleCount(100),
+    turns: device.events.of('state', { state: 'listening' }).length,
+  };
+}
+
+test('A3, D4: in an echoing room the first word arrives, and a fast, slow or 3 s late reply is not answered', async (context) => {
+  const replies = [{}, { frameGapMs: 300 }, { lateMs: 3000 }];
+  const outcomes = await Promise.all(replies.map((reply) => turnInRoom(context, reply)));
+  expect(outcomes).toEqual(replies.map(() => ({ firstWordSent: true, replyEchoed: true, turns: 1 })));
 });
 
 test('D3: after a SIGKILL nothing is left, not even a hung recorder that ignores signals, or its child', async (context) => {

@@ -1,6 +1,7 @@
 /** Sound on a virtual card, beside a plain script on node-record-lpcm16 and speaker. Both talk to one Mosquitto. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -66,7 +67,7 @@ interface Stage {
 async function startStage(): Promise<Stage> {
   const [card, broker] = [await startSoundCard(), await startMosquitto()];
   const platform = await mqtt.connectAsync(broker.url);
-  (platform.stream as import('node:net').Socket).setNoDelay(true);
+  (platform.stream as Socket).setNoDelay(true);
   const down = (clientId: string, payload: string): unknown =>
     platform.publish(`$agent-client/${clientId}/home`, payload);
   const [uplink, sessions] = [new Emitter<Int16Array>(), new EventTarget()];
@@ -123,6 +124,8 @@ async function captureDelays(stage: Stage, clientId: string, device: NodeProcess
     const [madeAt, sentAt] = await Promise.all([air.nextSound(), platform.nextSound(), stage.card.speak(loud(40))]);
     delays.push(sentAt - madeAt);
     await platform.silence();
+    // So that the rounds do not fall into step with the recorder's chunks.
+    await setTimeout(round * 7);
   }
   await device.stop();
   return delays;
@@ -140,7 +143,8 @@ async function playbackDelays(stage: Stage, clientId: string, keyboard: Writable
     await setTimeout(100 + round);
     const typedAt = performance.now();
     keyboard.write('stop\r');
-    stops.push((await ear.silence()) - typedAt);
+    // The card mixes in blocks of 5 ms, so the last may be heard just before the line is typed.
+    stops.push(Math.max(0, (await ear.silence()) - typedAt));
   }
   return [starts, stops];
 }
