@@ -6,6 +6,7 @@ import { createWakeSpotter } from '../src/speech/offline/wake.ts';
 import {
   type Clip,
   commandFor,
+  gated,
   inNoise,
   movedBy,
   noise,
@@ -14,10 +15,12 @@ import {
   score,
   scoreDigits,
   speak,
+  through,
 } from './speech/scores.ts';
 import { HELD_OUT, TUNING, WAKE_PHRASE } from './speech/sentences.ts';
 
-// Usage: tsx scripts/score-speech.ts [--held-out] [--audio FOLDER] [--wake PHRASE] [--errors] [commands] [misses] [human] [wake]
+// Usage: tsx scripts/score-speech.ts [--held-out] [--audio FOLDER] [--wake PHRASE] [--errors] [PART...]
+// The parts are commands, conditions, misses, human and wake.
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
@@ -50,8 +53,19 @@ const humans = [...digits, ...(await recordings('speech'))];
 if (wanted('commands')) {
   for (const voice of set.voices)
     print(`Commands run, ${voice}`, await score(await speak([voice], set.commands), command));
-  const noisy = (await speak(set.voices, set.commands)).map((clip) => inNoise(clip, 20));
-  print('Commands run, in noise 20 dB down', await score(noisy, command));
+}
+
+if (wanted('conditions')) {
+  const clips = await speak(set.voices, set.commands);
+  const conditions: Record<string, (clip: Clip) => Clip | Promise<Clip>> = {
+    'at a twentieth of the level, between silences': (clip) => gated(clip, 0.05),
+    'from 8 kHz, between silences': (clip) => through(gated(clip, 1), 8000),
+    'in noise 30 dB down': (clip) => inNoise(clip, 30),
+    'in noise 20 dB down': (clip) => inNoise(clip, 20),
+  };
+  for (const [name, change] of Object.entries(conditions)) {
+    print(`Commands run, ${name}`, await score(await Promise.all(clips.map(change)), command));
+  }
 }
 
 if (wanted('misses')) {

@@ -4,7 +4,8 @@ import type { Agent } from '../../src/agents/agent.ts';
 import { withHearing } from '../../src/agents/hearing.ts';
 import { createLocalAgent } from '../../src/agents/local/agent.ts';
 import { englishNumbers } from '../../src/agents/local/words.ts';
-import { concat, rms, SPEECH_RATE, sampleCount } from '../../src/audio/pcm.ts';
+import { amplify, concat, rms, SPEECH_RATE, sampleCount } from '../../src/audio/pcm.ts';
+import { resample } from '../../src/audio/resample.ts';
 import { readSpeech } from '../../src/audio/wav.ts';
 import { systemClock } from '../../src/core/clock.ts';
 import type { Tool } from '../../src/protocol/offer.ts';
@@ -63,6 +64,18 @@ export function inNoise(clip: Clip, snrDb: number): Clip {
   const padded = concat([pause, clip.samples, pause]);
   const room = noise(padded.length, rms(clip.samples) / 2 / 10 ** (snrDb / 20), 0.8, clip.samples.length);
   return { ...clip, samples: padded.map((sample, index) => sample / 2 + (room[index] as number)) };
+}
+
+/** The clip as a speech gate passes it on from a file: scaled, with digital silence before and after. */
+export function gated(clip: Clip, gain: number): Clip {
+  const [before, after] = [300, 700].map((ms) => new Int16Array(sampleCount(ms))) as [Int16Array, Int16Array];
+  return { ...clip, samples: concat([before, amplify(clip.samples, gain), after]) };
+}
+
+/** The clip after being stored at another rate. */
+export async function through(clip: Clip, sampleRate: number): Promise<Clip> {
+  const samples = await resample({ samples: clip.samples, sampleRate: SPEECH_RATE }, sampleRate);
+  return { ...clip, samples: await resample({ samples, sampleRate }, SPEECH_RATE) };
 }
 
 export async function score(clips: readonly Clip[], attempt: (samples: Int16Array) => Promise<string>): Promise<Score> {

@@ -7,7 +7,7 @@ import { wordGraph } from './word-graph.ts';
 
 /** In nats, chosen on the tuning set of scripts/score-speech.ts. Lower costs for a doubt reject more. */
 const GRAMMAR_COSTS = { word: 8, silence: 8, noise: 30 };
-const DOUBT_COSTS = { silence: 2, noise: 15, omission: 25, spoiler: 20, detour: 32, phone: 12 };
+const DOUBT_COSTS = { silence: 2, noise: 15, omission: 12, spoiler: 20, detour: 32, phone: 12 };
 
 function network(stateCount: number, start: number, arcs: NetworkArc[], lexicon: Lexicon): Network {
   const words = new Set(arcs.flatMap(({ word }) => word ?? []));
@@ -40,14 +40,18 @@ export function grammarNetwork(grammar: Grammar, lexicon: Lexicon): Network {
  * "not" in front, or a detour from any point through arbitrary phones. The sentence stands only if the best path
  * takes none of these. If it is `openEnded`, any sound may follow it.
  */
-export function doubtNetwork(words: readonly string[], lexicon: Lexicon, rivals: Rivals, openEnded = false): Network {
+export function doubtNetwork(
+  words: readonly string[],
+  lexicon: Lexicon,
+  { rivals, openEnded }: { rivals?: Rivals; openEnded?: boolean },
+): Network {
   const costs = DOUBT_COSTS;
   const last = words.length;
   const [entrance, detour, end] = [last + 1, last + 2, last + 3];
   const arcs: NetworkArc[] = words.flatMap((word, from) => [
     { from, to: from + 1, word, cost: 0 },
     { from, to: from + 1, cost: costs.omission },
-    ...rivals.of(word).map((rival) => ({ from, to: from + 1, ...rival })),
+    ...(rivals?.of(word) ?? []).map((rival) => ({ from, to: from + 1, ...rival })),
   ]);
   for (const state of words[0] === 'please' ? [0, 1] : [0]) {
     for (const word of SPOILERS) arcs.push({ from: state, to: state, word, cost: costs.spoiler });

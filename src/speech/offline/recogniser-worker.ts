@@ -25,7 +25,7 @@ const networks = new Recent<string, Network>(32);
 
 // WebAssembly is optimised only once it has run, which would double the time of the first utterance.
 const warmUp = Float32Array.from(tone(440, 300), (sample) => sample / 32_768);
-checker.decode(warmUp, doubtNetwork(['light'], lexicon, rivals));
+checker.decode(warmUp, doubtNetwork(['light'], lexicon, { rivals }));
 
 serveJobs(({ grammar, samples }: RecognitionRequest): string => {
   const network = networks.get(grammar) ?? grammarNetwork(JSON.parse(grammar), lexicon);
@@ -36,6 +36,6 @@ serveJobs(({ grammar, samples }: RecognitionRequest): string => {
 
   const words = finder.decode(sound, network).map(({ word }) => word);
   if (words.length === 0) return '';
-  const checked = checker.decode(sound, doubtNetwork(words, lexicon, rivals)).map(({ word }) => word);
+  const checked = checker.decode(sound, doubtNetwork(words, lexicon, { rivals })).map(({ word }) => word);
   return checked.join() === words.join() ? words.join(' ') : '';
 });

@@ -14,6 +14,7 @@ const TIERS = [
   { words: OTHER_WORDS, count: 6, costPerPhone: 10 },
 ];
 const MIN_PHONES = 3;
+const MAX_PHONES = 4;
 
 const ALIKE = [
   'P T K',
@@ -76,7 +77,10 @@ export class Rivals {
         .map(({ other, sounds: [sound = ''] }) => ({ other, away: distance(phones, sound.split(' ')) }))
         .sort((a, b) => a.away - b.away)
         .slice(0, count)
-        .map(({ other }) => ({ word: other, cost: costPerPhone * Math.max(MIN_PHONES, phones.length) })),
+        .map(({ other }) => ({
+          word: other,
+          cost: costPerPhone * Math.min(Math.max(MIN_PHONES, phones.length), MAX_PHONES),
+        })),
     );
   }
 }

@@ -5,7 +5,6 @@ import { Decoder, type Network, readDictionary } from './decoder.ts';
 import { serveJobs } from './job-thread.ts';
 import { Lexicon } from './lexicon.ts';
 import { doubtNetwork } from './networks.ts';
-import { Rivals } from './rivals.ts';
 import { wordsOf } from './word-graph.ts';
 
 export interface WakeRequest {
@@ -24,7 +23,8 @@ function wakeNetwork(phrase: string): Network {
     const remedy = 'spell it as ordinary English words that sound the same';
     throw new VoxpinError('bad_file', `cannot pronounce ${quote(unknown)} in the wake phrase: ${remedy}`);
   }
-  return doubtNetwork(words, lexicon, new Rivals(lexicon), true);
+  // No rivals: a wake moves nothing, so a near miss costs less than a missed call.
+  return doubtNetwork(words, lexicon, { openEnded: true });
 }
 
 const decoder = await Decoder.load();

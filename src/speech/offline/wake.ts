@@ -10,7 +10,7 @@ export interface WakeSpotter {
 }
 
 /** Only the start of an utterance is examined, so that long talk costs no more than short. */
-const WINDOW_MS = 4000;
+const WINDOW_MS = 3000;
 
 /** Rejects with `bad_file` if the phrase holds a word that the English dictionary cannot pronounce. */
 export async function createWakeSpotter(phrase: string, clock: Clock = systemClock): Promise<WakeSpotter> {

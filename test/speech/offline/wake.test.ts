@@ -1,0 +1,44 @@
+import { afterAll, expect, test } from 'vitest';
+import { commandFor, gated, noise, speak } from '../../../scripts/speech/scores.ts';
+import { DEFAULT_TOOLS } from '../../../scripts/speech/sentences.ts';
+import { sampleCount } from '../../../src/audio/pcm.ts';
+import { OfflineRecogniser } from '../../../src/speech/offline/recogniser.ts';
+import { createWakeSpotter } from '../../../src/speech/offline/wake.ts';
+
+const VOICES = ['rms', 'slt'];
+const spotter = await createWakeSpotter('Hello, computer!');
+
+afterAll(() => spotter.close());
+
+test('the phrase alone ends where its sound does', async () => {
+  for (const clip of await speak(VOICES, ['hello computer'])) {
+    const end = await spotter.find(gated(clip, 0.2).samples);
+    expect(Math.abs(end - sampleCount(300) - clip.samples.length)).toBeLessThan(sampleCount(300));
+  }
+});
+
+test('what follows the phrase in one breath is a command that runs', async () => {
+  const recogniser = new OfflineRecogniser();
+  for (const clip of await speak(VOICES, ['hello computer turn on the light'])) {
+    const { samples } = gated(clip, 1);
+    const rest = samples.subarray(await spotter.find(samples));
+    expect(await commandFor(rest, DEFAULT_TOOLS, recogniser)).toBe('set_light true');
+  }
+  await recogniser.close();
+});
+
+test('other talk, the phrase in mid-sentence and noise do not wake', async () => {
+  const clips = await speak(VOICES, ['turn on the light', 'hello there', 'computer', 'and then I said hello computer']);
+  for (const { label, samples } of [...clips, { label: 'noise', samples: noise(16_000, 0.1, 0.8) }]) {
+    expect(await spotter.find(samples), label).toBeUndefined();
+  }
+});
+
+test.each([
+  ['hey zzxqy', '"zzxqy"'],
+  ['你好', '"你好"'],
+  ['?!', 'has no words'],
+])('the phrase %s is refused', async (phrase, cause) => {
+  const refusal = { code: 'bad_file', message: expect.stringContaining(cause) };
+  await expect(createWakeSpotter(phrase)).rejects.toMatchObject(refusal);
+});
