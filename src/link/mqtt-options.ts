@@ -29,6 +29,8 @@ export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, gr
   const { clientId, username, password, tls, keepAliveS = 60 } = settings;
   const options: IClientOptions = {
     ...tls,
+    // MQTT.js would let a `clientId` in the URL's query replace ours.
+    query: {},
     clientId,
     username,
     password,
