@@ -192,6 +192,12 @@ export class Device {
     this.#listening.mute(muted);
   }
 
+  /** Works one of the profile's buttons without its wire. */
+  pushButton(name: string, down: boolean): void {
+    const spec = this.profile.inputs[name];
+    if (spec?.type === 'button') this.#board.changeInput(name, spec, down);
+  }
+
   run(command: Command): Promise<CommandResult> {
     return this.#executor.run(command);
   }

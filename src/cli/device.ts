@@ -1,13 +1,15 @@
-import { Device } from '../bridge/device.ts';
+import type { Device } from '../bridge/device.ts';
 import { systemClock } from '../core/clock.ts';
 import { Events } from '../core/events.ts';
 import type { Microphone } from '../hardware/microphone.ts';
 import { openPins } from '../hardware/open-pins.ts';
 import type { Pins } from '../hardware/pins.ts';
 import type { Speaker } from '../hardware/speaker.ts';
-import type { Link } from '../link/link.ts';
+import type { MqttLink } from '../link/mqtt-link.ts';
 import { mqttSettingsOf, openLink } from '../link/open-link.ts';
 import type { Profile } from '../profile/schema.ts';
+import { assembleDevice } from '../rig/assemble.ts';
+import { Teardown } from '../rig/teardown.ts';
 import { type LoopArguments, startLoopFrom } from './loop.ts';
 
 export interface Setup {
@@ -23,7 +25,9 @@ export interface Setup {
 export interface Assembly {
   readonly device: Device;
   readonly pins: Pins;
-  readonly link: Link;
+  readonly link: MqttLink;
+  /** What is added here is undone once the device has stopped. */
+  readonly afterwards: Teardown;
 }
 
 /** Passes on what only the loop knows. Its sessions and failed tasks show on the device too, and once is enough. */
@@ -41,31 +45,27 @@ function loopEvents(events: Events): Events {
  */
 export async function withDevice<T>(setup: Setup, job: (assembly: Assembly) => Promise<T>): Promise<T> {
   const { profile, options, microphone, speaker, events } = setup;
-  const { listen, wakePhrase } = profile.audio;
-  const undo: (() => Promise<void>)[] = [];
+  const teardown = new Teardown();
   try {
     let { broker } = profile;
     if (broker === undefined || options.agent !== undefined || options.echo) {
       const outside = broker === undefined ? undefined : await mqttSettingsOf(profile, broker);
       const loop = await startLoopFrom(options, profile, loopEvents(events), { broker: outside });
-      undo.push(() => loop.stop());
+      teardown.add(() => loop.stop());
       broker ??= loop.brokerUrl;
     }
+    const afterwards = new Teardown();
+    teardown.add(() => afterwards.run());
     const link = await openLink(profile, broker, systemClock);
-    const wakeSpotter =
-      listen === 'wake' && wakePhrase
-        ? await (await import('../speech/offline/wake.ts')).createWakeSpotter(wakePhrase)
-        : undefined;
-    if (wakeSpotter) undo.push(() => wakeSpotter.close());
     const pins = await openPins(profile, systemClock);
-    const device = new Device({ profile, clock: systemClock, link, pins, microphone, speaker, wakeSpotter });
+    const device = await assembleDevice({ profile, clock: systemClock, link, pins, microphone, speaker }, teardown);
     device.events.on((event) => events.emit(event));
+    // Mock outputs too, so that a crash looks the same on a desk as on a board.
     process.on('exit', () => device.makeSafe());
     // A suspended process could not keep maxOnMs.
     process.on('SIGTSTP', () => {});
-    undo.push(() => device.stop());
-    return await job({ device, pins, link });
+    return await job({ device, pins, link, afterwards });
   } finally {
-    for (const step of undo.reverse()) await step();
+    await teardown.run();
   }
 }

@@ -10,6 +10,7 @@ import { VirtualMicrophone } from '../hardware/virtual/microphone.ts';
 import { VirtualSpeaker } from '../hardware/virtual/speaker.ts';
 import type { Profile } from '../profile/schema.ts';
 import type { Image } from '../protocol/messages.ts';
+import { connectDevice } from '../rig/assemble.ts';
 import { withDevice } from './device.ts';
 import type { LoopArguments } from './loop.ts';
 import { aborted, stopSignal } from './signals.ts';
@@ -62,7 +63,7 @@ export async function oneTurn(
   return withDevice({ profile, options, microphone, speaker, events }, async ({ device }) => {
     const played: Int16Array[] = [];
     if (options.out) device.output.on((samples) => played.push(samples));
-    await Promise.race([connect(device), stopped]);
+    await Promise.race([connectDevice(device), stopped]);
     const result = await Promise.race([converse(device, microphone, question), stopped]);
     if (options.out && (played.length > 0 || !result.error)) {
       const { writeWav } = await import('../audio/wav.ts');
@@ -82,14 +83,6 @@ function next(device: Device, wanted: (event: VoxpinEvent) => boolean): Promise<
       resolve(event);
     });
   });
-}
-
-/** One turn does not wait for a broker or a platform to come back: the first failure to connect is final. */
-async function connect(device: Device): Promise<void> {
-  const failed = new Promise<never>((_, reject) => device.setbacks.on(reject));
-  failed.catch(() => {});
-  await device.start();
-  await Promise.race([device.ready, failed]);
 }
 
 async function converse(device: Device, microphone: VirtualMicrophone, question: Question): Promise<TurnResult> {

@@ -49,6 +49,12 @@ export class Board {
     return state;
   }
 
+  /** Acts on an edge, from the wire or from a control that stands for the input. */
+  changeInput(name: string, spec: InputSpec, active: boolean): void {
+    this.#events.report({ type: 'input', name, value: active });
+    this.inputChanges.emit({ spec, active });
+  }
+
   show(state: State): void {
     this.#led?.show(state);
   }
@@ -85,9 +91,7 @@ export class Board {
     const { line, activeLow, debounceMs, bias = activeLow ? 'pull-up' : 'pull-down' } = spec;
     const activeLevel = levelFor(true, activeLow);
     const input = await this.#pins.claimInput(line, { bias, debounceMs }, (level) => {
-      const active = level === activeLevel;
-      this.#events.report({ type: 'input', name, value: active });
-      this.inputChanges.emit({ spec, active });
+      this.changeInput(name, spec, level === activeLevel);
     });
     if (spec.type === 'sensor') this.#sensors.set(name, () => input.read() === activeLevel);
   }

@@ -20,7 +20,7 @@ export class MqttLink implements Link {
   readonly url: string;
   readonly #settings: MqttSettings;
   readonly #clock: Clock;
-  readonly #retry = new Retry();
+  #retry = new Retry();
   /** Waits for the next attempt while down, and for acknowledgements while up. */
   readonly #timer: Timer;
   #listener: LinkListener | undefined;
@@ -28,6 +28,7 @@ export class MqttLink implements Link {
   #client: MqttClient | undefined;
   #connectedAt: number | undefined;
   #spoke5 = false;
+  #cut = false;
   #unacknowledged = 0;
   #acknowledged = 0;
 
@@ -81,6 +82,16 @@ export class MqttLink implements Link {
         );
       }
     });
+  }
+
+  /** Drops the connection as a pulled cable would, and makes no attempt until it is restored. */
+  setCut(cut: boolean): void {
+    if (cut === this.#cut || !this.#listener) return;
+    this.#cut = cut;
+    if (cut && this.#client) this.#lose(this.#client, new Error('it was cut on purpose'));
+    this.#timer.clear();
+    this.#retry = new Retry();
+    if (!cut) this.#connect();
   }
 
   async stop(): Promise<void> {

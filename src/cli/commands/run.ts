@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import { setFlagsFromString } from 'node:v8';
@@ -7,40 +6,56 @@ import type { Device } from '../../bridge/device.ts';
 import { systemClock } from '../../core/clock.ts';
 import { VoxpinError } from '../../core/errors.ts';
 import { Events } from '../../core/events.ts';
-import { openMicrophone, openSpeaker } from '../../hardware/open-sound.ts';
-import { isWavPath } from '../../profile/profile.ts';
-import { LISTEN_MODES } from '../../profile/schema.ts';
+import { LISTEN_MODES, type Profile } from '../../profile/schema.ts';
+import { port } from '../arguments.ts';
 import { withDevice } from '../device.ts';
 import { addDeviceOptions, type DeviceOptions, profileFrom } from '../device-options.ts';
 import { printEvents } from '../event-lines.ts';
 import { addLoopOptions, type LoopArguments } from '../loop.ts';
+import type { PanelSetup } from '../panel.ts';
 import { aborted, stopSignal } from '../signals.ts';
+import { openSound } from '../sound-parts.ts';
+
+interface Options extends DeviceOptions, LoopArguments {
+  readonly panel?: number;
+  readonly panelHost?: string;
+}
 
 export function define(command: Command): void {
   command
-    .option('--mic <device>', 'default, a sound device, a .wav path or none')
-    .option('--speaker <device>', 'default, a sound device, a .wav path or none')
-    .addOption(new Option('--listen <mode>', 'what starts an utterance (default: vad)').choices(LISTEN_MODES));
+    .option('--mic <device>', 'default, a sound device, a .wav path, browser or none')
+    .option('--speaker <device>', 'default, a sound device, a .wav path, browser or none')
+    .addOption(new Option('--listen <mode>', 'what starts an utterance (default: vad)').choices(LISTEN_MODES))
+    .addOption(new Option('--panel [port]', 'serve the browser panel').preset('8600').argParser(port))
+    .option('--panel-host <address>', 'where the panel listens; beyond loopback it needs VOXPIN_PANEL_TOKEN');
   addLoopOptions(addDeviceOptions(command));
   command.action(run);
 }
 
-async function run(options: DeviceOptions & LoopArguments): Promise<void> {
-  const stopped = aborted(stopSignal());
-  const profile = await profileFrom(options);
-  const { mic = 'default', speaker: output = 'default', speakerRate } = profile.audio;
-  if (isWavPath(mic) && isWavPath(output) && resolve(mic) === resolve(output)) {
-    throw new VoxpinError('usage', `the speaker would overwrite the microphone's file ${mic}`);
+async function setUp(profile: Profile, options: Options): Promise<PanelSetup> {
+  if (options.panel !== undefined) return (await import('../panel.ts')).setUpPanel(profile, options.panel, options);
+  const { microphone, speaker } = await openSound(profile.audio);
+  if (!microphone || !speaker || options.panelHost) {
+    throw new VoxpinError(
+      'usage',
+      `${options.panelHost ? '--panel-host' : 'the browser as a sound device'} needs --panel`,
+    );
   }
-  const microphone = await openMicrophone(mic, systemClock);
-  const speaker = await openSpeaker(output, { sampleRate: speakerRate, clock: systemClock });
+  return { profile, microphone, speaker };
+}
+
+async function run(options: Options): Promise<void> {
+  const stopped = aborted(stopSignal());
+  const { serve, ...parts } = await setUp(await profileFrom(options), options);
   const events = new Events(systemClock);
   const live = !options.json && isatty(0) && isatty(1);
   const view = live ? new (await import('../live-view.ts')).LiveView(events) : undefined;
   if (!view) printEvents(events, options.json);
 
   try {
-    await withDevice({ profile, options, microphone, speaker, events }, async ({ device }) => {
+    await withDevice({ ...parts, options, events }, async (assembly) => {
+      const { device } = assembly;
+      await serve?.(assembly, events);
       view?.open(device);
       await device.start();
       await Promise.race([device.ready, stopped]);

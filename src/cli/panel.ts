@@ -1,0 +1,53 @@
+import { resolve } from 'node:path';
+import { systemClock } from '../core/clock.ts';
+import type { Events } from '../core/events.ts';
+import { startPanel } from '../panel/panel.ts';
+import { BrowserSpeaker, PanelMicrophone } from '../panel/sound.ts';
+import type { Profile } from '../profile/schema.ts';
+import type { Assembly, Setup } from './device.ts';
+import type { DeviceOptions } from './device-options.ts';
+import { BROWSER, openSound } from './sound-parts.ts';
+
+export interface PanelSetup extends Pick<Setup, 'profile' | 'microphone' | 'speaker'> {
+  /** Call it before the device starts. */
+  serve?(assembly: Assembly, events: Events): Promise<void>;
+}
+
+/** With a panel, the browser is the microphone and the speaker unless others are named. */
+export async function setUpPanel(
+  given: Profile,
+  port: number,
+  options: DeviceOptions & { panelHost?: string },
+): Promise<PanelSetup> {
+  const { mic = BROWSER, speaker: output = BROWSER } = given.audio;
+  // The browser cancels the echo of what it plays itself, and of nothing else.
+  const echoCancelled = given.audio.echoCancelled || (mic === BROWSER && output === BROWSER);
+  const profile = { ...given, audio: { ...given.audio, mic, speaker: output, echoCancelled } };
+  const named = await openSound(profile.audio);
+  const microphone = new PanelMicrophone(systemClock, named.microphone);
+  const browser = new BrowserSpeaker(systemClock, profile.audio.speakerRate);
+  return {
+    profile,
+    microphone,
+    speaker: named.speaker ?? browser,
+    async serve({ device, pins, link, afterwards }, events) {
+      const { VOXPIN_PANEL_TOKEN, VOXPIN_AGENT_TOKEN } = process.env;
+      const speaker = named.speaker ? undefined : browser;
+      const profileFile = options.profile && resolve(options.profile);
+      const parts = {
+        device,
+        pins,
+        link,
+        microphone,
+        speaker,
+        clock: systemClock,
+        events,
+        profileFile,
+        secrets: [VOXPIN_AGENT_TOKEN],
+      };
+      afterwards.add(
+        await startPanel(parts, { port, host: options.panelHost, token: VOXPIN_PANEL_TOKEN || undefined }),
+      );
+    },
+  };
+}

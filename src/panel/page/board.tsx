@@ -1,0 +1,123 @@
+import type { VNode } from 'preact';
+import { STATUS_LED } from '../../core/events.ts';
+import type { ActuatorSpec, InputSpec } from '../../profile/hardware-schema.ts';
+import type { Layout } from '../messages.ts';
+import { usePage } from './context.ts';
+import { HoldButton, Switch } from './controls.tsx';
+import { Dial, type Drawn, Fan, Lamp, Loudspeaker, Relay } from './drawings.tsx';
+
+function drawingOf(name: string, spec: ActuatorSpec): (props: Drawn) => VNode {
+  const names = [name, ...spec.aliases].join();
+  if (spec.type === 'servo') return Dial;
+  if (spec.type === 'volume') return Loudspeaker;
+  if (/fan|扇/i.test(names)) return Fan;
+  return spec.type === 'dimmer' || /light|lamp|(^|[,_-])led|灯/i.test(names) ? Lamp : Relay;
+}
+
+function Wiring({ name, spec }: { name: string; spec: { type: string; line?: number; pwm?: number } }): VNode {
+  const { store, t } = usePage();
+  const level = store.levels.value[name];
+  if (spec.line === undefined) return <small>{spec.pwm === undefined ? '\u00a0' : `PWM ${spec.pwm}`}</small>;
+  return <small>{`GPIO ${spec.line}${level === undefined ? '' : ` · ${level ? t.high : t.low}`}`}</small>;
+}
+
+function Actuator({ name, spec }: { name: string; spec: ActuatorSpec }): VNode {
+  const { store, connection, t } = usePage();
+  const value = store.values.value[name];
+  const set = (to: boolean | number): void =>
+    connection.send({ type: 'command', command: { name: `set_${name}`, params: { value: to } } });
+  const Drawing = drawingOf(name, spec);
+  const face = (amount: number, reading: string): VNode => (
+    <>
+      <Drawing amount={amount} />
+      <span class="caption">
+        <b>{name}</b>
+        <span class="reading">{reading}</span>
+      </span>
+      <Wiring name={name} spec={spec} />
+    </>
+  );
+  if (spec.type === 'switch' || spec.type === 'pulse') {
+    return (
+      <Switch class="tile" label={name} on={value === true} onChange={set}>
+        {face(Number(value === true), value ? t.on : t.off)}
+      </Switch>
+    );
+  }
+  const [min, max, unit] = spec.type === 'servo' ? [spec.minAngle, spec.maxAngle, '°'] : [0, 100, '%'];
+  const level = Number(value ?? min);
+  return (
+    <div class="tile">
+      {face((level - min) / (max - min), value === undefined ? '–' : `${Math.round(level)}${unit}`)}
+      <input
+        type="range"
+        aria-label={name}
+        min={min}
+        max={max}
+        value={level}
+        onChange={(event) => set(event.currentTarget.valueAsNumber)}
+      />
+    </div>
+  );
+}
+
+function Input({ name, spec, mock }: { name: string; spec: InputSpec; mock: boolean }): VNode {
+  const { store, connection, sound } = usePage();
+  const on = store.values.value[name] === true;
+  const set = (active: boolean): void => {
+    connection.send({ type: 'input', name, active });
+    if (spec.type === 'button' && spec.action === 'talk') void sound.hold(active);
+  };
+  return (
+    <div class="input">
+      {spec.type === 'button' ? (
+        <HoldButton class="push" label={name} on={on} onChange={set} />
+      ) : (
+        <Switch label={name} on={on} disabled={!mock} onChange={set} />
+      )}
+      <span>
+        <b>{name}</b>
+        <Wiring name={name} spec={spec} />
+      </span>
+    </div>
+  );
+}
+
+function StatusLed({ spec }: { spec: NonNullable<Layout['statusLed']> }): VNode {
+  const { store, t } = usePage();
+  const lit = store.levels.value[STATUS_LED] === (spec.activeLow ? 0 : 1);
+  return (
+    <div class="input">
+      <span class={lit ? 'led on' : 'led'} />
+      <span>
+        <b>{t.statusLed}</b>
+        <small>GPIO {spec.line}</small>
+      </span>
+    </div>
+  );
+}
+
+/** The device, drawn from its profile. */
+export function Board({ layout: { gpio, actuators, inputs, statusLed } }: { layout: Layout }): VNode {
+  const { t } = usePage();
+  const mock = gpio === 'mock';
+  return (
+    <section class="card board" aria-label={t.device}>
+      <h2>
+        {t.device}
+        <small class={mock ? '' : 'real'}>{mock ? t.mockPins : gpio}</small>
+      </h2>
+      <div class="tiles">
+        {actuators.map(([name, spec]) => (
+          <Actuator key={name} name={name} spec={spec} />
+        ))}
+      </div>
+      <div class="inputs">
+        {inputs.map(([name, spec]) => (
+          <Input key={name} name={name} spec={spec} mock={mock} />
+        ))}
+        {statusLed && <StatusLed spec={statusLed} />}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,49 @@
+import type { VNode } from 'preact';
+import type { Layout } from '../messages.ts';
+import { usePage } from './context.ts';
+import { Switch } from './controls.tsx';
+
+function Standing({ layout: { clientId, agentId, broker } }: { layout: Layout }): VNode {
+  const { store, connection, t } = usePage();
+  const { state, linkUp, mqttVersion, cut } = store.status.value;
+  const link = linkUp ? `MQTT ${mqttVersion}` : cut ? t.linkCut : t.linkDown;
+  return (
+    <>
+      <output class={`state ${state}`}>{t.states[state]}</output>
+      <span class="address">
+        <b>
+          {clientId} → {agentId}
+        </b>
+        <small class={linkUp ? '' : 'down'}>
+          {broker} · {link}
+        </small>
+      </span>
+      <Switch on={!cut} onChange={(on) => connection.send({ type: 'cut', cut: !on })}>
+        {t.link}
+      </Switch>
+    </>
+  );
+}
+
+export function Header(): VNode {
+  const { store, t } = usePage();
+  const { lang, theme, layout, connection } = store;
+  return (
+    <header>
+      <h1>Voxpin</h1>
+      {layout.value && connection.value === 'open' && <Standing layout={layout.value} />}
+      <span class="preferences">
+        <button type="button" onClick={() => (lang.value = lang.value === 'en' ? 'zh' : 'en')}>
+          {t.otherLanguage}
+        </button>
+        <button
+          type="button"
+          aria-label={t.theme}
+          onClick={() => (theme.value = theme.value === 'dark' ? 'light' : 'dark')}
+        >
+          ◐
+        </button>
+      </span>
+    </header>
+  );
+}
