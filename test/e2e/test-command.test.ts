@@ -2,12 +2,14 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { freePort, NodeProcess, voxpin } from '../../scripts/rigs/processes.ts';
+import { SOUND_CARD_PROGRAMS, startSoundCard } from '../../scripts/rigs/sound-card.ts';
 import { serveAgent } from '../../src/agents/protocols.ts';
 import { systemClock } from '../../src/core/clock.ts';
 import { Events } from '../../src/core/events.ts';
 import { packageFile } from '../../src/core/package-file.ts';
 import { startBroker } from '../../src/platform/broker.ts';
 import { createScriptedAgent } from '../../src/rig/scenario/scripted-agent.ts';
+import { needPrograms } from '../support/needs.ts';
 import { EXAMPLES, folderOf, verdictsOf } from '../support/scenarios.ts';
 
 const voxpinTest = (...args) => voxpin(['test', ...args]).exited;
@@ -162,4 +164,26 @@ test('--board with mock pins is an error', async () => {
   expect(await verdicts(folderOf({ 'a.yaml': quick }), '--board')).toMatchObject([
     { outcome: 'error', actual: expect.stringContaining('mock pins') },
   ]);
+});
+
+test('--board with --mouth speaks to a real microphone and plays the reply on a real speaker', async (context) => {
+  needPrograms(context, ...SOUND_CARD_PROGRAMS);
+  const card = await startSoundCard();
+  onTestFinished(() => card.stop());
+  await card.echo();
+  const steps = [
+    { say: 'turn on the fan' },
+    { expect: { actuator: 'fan', value: 'on' } },
+    { expect: { playback: {} } },
+  ];
+  const profile = {
+    audio: { mic: 'default', speaker: 'default', listen: 'push' },
+    actuators: { fan: { type: 'switch', line: 27 } },
+  };
+  const folder = folderOf({ 'a.yaml': { profile: 'profile.yaml', steps }, 'profile.yaml': profile });
+  const { code, stdout } = await voxpin(['test', folder, '--board', '--mouth', 'default'], {
+    env: { ...process.env, ...card.env },
+  }).exited;
+  expect(stdout).toContain('1 passed on this board');
+  expect(code).toBe(0);
 });

@@ -24,8 +24,8 @@ export interface BoardOptions {
 export async function boardHardware(stage: Stage, { profile, names, wires, mouth }: BoardOptions): Promise<Hardware> {
   const { clock, faults, events, teardown } = stage;
   const { mic = 'default', speaker: speakerChoice = 'none', speakerRate } = profile.audio;
-  if (profile.gpio === 'mock' && Object.keys(profile.actuators).some((name) => name !== 'volume')) {
-    throw new VoxpinError('usage', 'the profile has mock pins: name this board\'s chip in its "gpio"');
+  if (profile.gpio === 'mock' && (Object.keys(wires).length > 0 || (mouth === undefined && speakerChoice === 'none'))) {
+    throw new VoxpinError('usage', `the profile has mock pins: name this board's chip in its "gpio"`);
   }
   const spare = await openPins(profile, clock);
   teardown.add(() => spare.close());

@@ -67,8 +67,9 @@ export async function openTarget(stage: Stage, options: TargetOptions, signal: A
     return otherDeviceTarget(stage, { ...place, profile, names, broker, agent, voice }, signal);
   }
 
+  // The embedded broker carries no MCP, and the stand-in knows only the usual topics.
   const gpio = place.kind === 'board' ? options.profile.gpio : 'mock';
-  const profile = { ...options.profile, gpio, topics: { up: UPLINK, down: DOWNLINK_FILTER } };
+  const profile = { ...options.profile, gpio, mcp: false, topics: { up: UPLINK, down: DOWNLINK_FILTER } };
   const { clientId, keepAliveS } = profile;
   const access = await startFaultyBroker(stage);
   // The platform's other failures show on the device too, and once is enough.

@@ -140,6 +140,8 @@ export async function otherDeviceTarget(
     const device = `${profile.clientId} opened no session with the agent "${profile.agentId}" on ${link.url}`;
     throw new VoxpinError('no_device', `${device} within ${SESSION_MS / 1000} s`);
   }
+  // It may speak of its own accord. A recogniser that cannot start says so then.
+  voice.prepareToHear().catch(() => {});
 
   return {
     clock,

@@ -4,7 +4,6 @@ import { VoxpinError } from '../../core/errors.ts';
 import { levelFor } from '../../hardware/outputs.ts';
 import { VirtualSpeaker } from '../../hardware/virtual/speaker.ts';
 import type { InputSpec } from '../../profile/hardware-schema.ts';
-import type { Names } from '../scenario/names.ts';
 import type { Stage } from '../stage.ts';
 import type { CurrentCaller } from '../stand-in.ts';
 import type { Hardware } from './hardware.ts';
@@ -20,7 +19,6 @@ const INSTRUCTION_MS = 8000;
 export interface OwnDeviceParts extends Pick<Target, 'names' | 'speechFor'> {
   readonly device: Device;
   readonly hardware: Hardware;
-  readonly names: Names;
   /** With it, a Command or an Instruction comes from the platform. Without, it is handed to the device. */
   readonly caller?: CurrentCaller;
 }
@@ -41,9 +39,9 @@ export function ownDeviceTarget(stage: Stage, parts: OwnDeviceParts): Target {
   const { clock, timeline, faults, events } = stage;
   const { device, hardware, names, speechFor, caller } = parts;
   const { audio, inputs } = device.profile;
-  const active = new Map<string, boolean>();
+  const pressed = new Set<string>();
   device.events.on((event) => {
-    if (event.type === 'input') active.set(event.name, event.value);
+    if (event.type === 'input') pressed[event.value ? 'add' : 'delete'](event.name);
     if (hardware.admits?.(event) ?? true) events.emit(event);
   });
   device.output.on((samples) => timeline.sounded(samples));
@@ -51,7 +49,7 @@ export function ownDeviceTarget(stage: Stage, parts: OwnDeviceParts): Target {
 
   const attentive = (): boolean =>
     device.state === 'listening'
-      ? device.talking || audio.listen === 'open' || timeline.latest('wake') !== undefined
+      ? device.talking || audio.listen === 'open' || audio.listen === 'wake'
       : device.state === 'idle' || device.state === 'offline';
 
   return {
@@ -74,8 +72,8 @@ export function ownDeviceTarget(stage: Stage, parts: OwnDeviceParts): Target {
     type: (text) => void device.type(text),
     interrupt: () => device.interrupt(),
     async setInput(name, value, signal) {
-      const { line, activeLow, debounceMs } = inputs[name] as InputSpec;
-      const follows = (): boolean => (active.get(name) ?? false) === value;
+      const { type, line, activeLow, debounceMs } = inputs[name] as InputSpec;
+      const follows = (): boolean => (type === 'sensor' ? device.read()[name] : pressed.has(name)) === value;
       hardware.drive(line, levelFor(value, activeLow));
       if (follows() || (await timeline.next(follows, debounceMs + INPUT_MS, signal))) return;
       throw new VoxpinError('timeout', `the input ${name} did not follow its line: check the wire`);
