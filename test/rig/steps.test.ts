@@ -55,7 +55,7 @@ describe('each kind of expectation passes when it should and fails when it shoul
     [
       'parameters',
       [lightOn],
-      { command: 'any', params: { value: true } },
+      { command: 'any', params: { value: 'on' } },
       { command: 'any', params: { value: false } },
     ],
     ['refusal', [{ command: set('light', 'blue') }], { command: 'set_light', ok: false }, { command: 'set_light' }],

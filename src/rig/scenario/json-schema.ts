@@ -10,7 +10,7 @@ export function scenarioJsonSchema(): string {
       const { shorthand, description, ...long } = jsonSchema;
       if (!shorthand) return;
       for (const key of ['shorthand', ...Object.keys(long)]) delete jsonSchema[key];
-      jsonSchema.anyOf = [shorthand as typeof long, long];
+      jsonSchema.anyOf = [{ type: 'string' }, long];
     },
   });
   return `${JSON.stringify(schema, null, 2)}\n`;

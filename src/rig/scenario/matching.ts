@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ActuatorValue, VoxpinEvent } from '../../core/events.ts';
-import { plainWord } from '../../protocol/values.ts';
+import { plainWord, readSwitch } from '../../protocol/values.ts';
 import { type Pattern, subjectOf } from './expectation-schema.ts';
 import type { Names } from './names.ts';
 import type { Entry } from './timeline.ts';
@@ -10,10 +10,11 @@ function same<T>(wanted: T | undefined, actual: T): boolean {
   return wanted === undefined || wanted === actual;
 }
 
-/** Bailian carries every parameter as text, so 40 matches "40". */
+/** Bailian carries every parameter as text, so 40 matches "40", and on matches true. */
 function sameParameter(wanted: unknown, actual: unknown): boolean {
   const single = typeof wanted !== 'object' && typeof actual !== 'object' && actual !== undefined;
-  return single ? plainWord(wanted) === plainWord(actual) : isDeepStrictEqual(wanted, actual);
+  if (!single) return isDeepStrictEqual(wanted, actual);
+  return (readSwitch(wanted) ?? plainWord(wanted)) === (readSwitch(actual) ?? plainWord(actual));
 }
 
 /** For a dimmer, "on" is any level above 0. */

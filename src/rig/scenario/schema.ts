@@ -4,7 +4,6 @@ import { checkSchema, expectSchema, neverSchema, oneOf } from './expectation-sch
 import { decibels, duration, share, shorthand, textMatch, words } from './values.ts';
 
 const command = shorthand(
-  words,
   'name',
   z.strictObject({
     name: words.describe("The command's name."),

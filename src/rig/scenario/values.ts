@@ -36,22 +36,19 @@ const textRules = z.strictObject({
   matches: pattern.optional().describe('A regular expression, in either case.'),
 });
 
-/**
- * A set of keys, or one value that stands for its key `main`. Unlike a union, it keeps the errors of the keys.
- * `short` gives the single value's type and JSON Schema.
- */
-export function shorthand<S extends z.ZodType, L extends z.ZodType>(
-  short: S,
-  main: string,
-  long: L,
-): z.ZodType<z.output<L>, z.input<S> | z.input<L>> {
-  const expand = (value: unknown): unknown =>
-    typeof value === 'object' || value === undefined ? value : { [main]: String(value) };
-  const { $schema: _, ...alone } = z.toJSONSchema(short, { io: 'input' });
-  return z.preprocess(expand, long).meta({ shorthand: alone }) as never;
+/** A set of keys, or text that stands for its key `main`. Unlike a union, it keeps the errors of the keys. */
+export function shorthand<L extends z.ZodType>(main: string, long: L): z.ZodType<z.output<L>, string | z.input<L>> {
+  const expand = (input: unknown, context: z.core.ParsePayload): unknown => {
+    // The loader answers this issue with the text as it was written, so that 1.50 does not become "1.5".
+    if (typeof input === 'number' || typeof input === 'boolean') {
+      context.issues.push({ code: 'invalid_type', expected: 'string', input });
+    }
+    return typeof input === 'string' ? { [main]: input } : input;
+  };
+  return z.preprocess(expand, long).meta({ shorthand: true }) as never;
 }
 
-export const textMatch = shorthand(z.string(), 'is', textRules);
+export const textMatch = shorthand('is', textRules);
 export type TextMatch = z.output<typeof textMatch>;
 
 export function textFits({ is, contains, matches }: TextMatch, text: string): boolean {
