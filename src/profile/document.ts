@@ -1,26 +1,14 @@
 import { readFile, stat } from 'node:fs/promises';
-import {
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseDocument,
-  visit,
-  type Document as Yaml,
-} from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document as Yaml } from 'yaml';
 import type * as z from 'zod';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import { MAX_NESTING } from '../protocol/json-rpc.ts';
 import { intended, keyOf, type Path, type Problem, problemsOf, wording } from './problems.ts';
+import { syntaxFaults } from './syntax.ts';
 import { type Environment, Variables } from './variables.ts';
 
 export const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_PROBLEMS_SHOWN = 100;
-/** The parser's own words for these would quote the value, which is often a password. */
-const NEEDS_QUOTES = 'a value that starts with one of * ! & @ % | > ` needs quotes';
-const QUOTING_FAULTS = new Set(['TAG_RESOLVE_FAILED', 'BAD_SCALAR_START', 'BAD_ALIAS']);
 
 export interface Format<T> {
   readonly schema: z.ZodType<T>;
@@ -53,7 +41,8 @@ export async function readDocument<T>(file: string, format: Format<T>, environme
 export function parseText<T>(text: string, file: string, format: Format<T>, environment: Environment): Document<T> {
   const variables = new Variables(environment);
   const lineCounter = new LineCounter();
-  const yaml = parseDocument(variables.mask(text), { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
+  const masked = variables.mask(text);
+  const yaml = parseDocument(masked, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const lineOf = (path: Path): number => lineAt(locate(yaml, path).offset);
   const errorFor = (problems: readonly Problem[]): VoxpinError =>
@@ -62,7 +51,7 @@ export function parseText<T>(text: string, file: string, format: Format<T>, envi
       problems.map(({ path, message }) => [lineOf(path), path.length > 0 ? `${keyOf(path)}: ${message}` : message]),
     );
 
-  const faults = syntaxFaults(yaml);
+  const faults = syntaxFaults(yaml, masked);
   if (faults.length > 0)
     throw badFile(
       file,
@@ -93,22 +82,6 @@ function badFile(file: string, faults: [line: number, message: string][]): Voxpi
   const lines = faults.sort(([a], [b]) => a - b).map(([line, message]) => `${file}:${line}: ${message}`);
   const hidden = lines.splice(MAX_PROBLEMS_SHOWN).length;
   return new VoxpinError('bad_file', [...lines, ...(hidden > 0 ? [`${file}: and ${hidden} more`] : [])].join('\n'));
-}
-
-function syntaxFaults(yaml: Yaml): [offset: number, message: string][] {
-  const faults = [...yaml.errors, ...yaml.warnings].map(({ pos, code, message }): [number, string] => [
-    pos[0],
-    QUOTING_FAULTS.has(code) ? NEEDS_QUOTES : message.replace(/(?<=characters|token): .*/s, ''),
-  ]);
-  if (faults.length > 0) return faults;
-  const anchors = new Set<string>();
-  visit(yaml, {
-    Node(_, node) {
-      if (isAlias(node) && !anchors.has(node.source)) faults.push([node.range?.[0] ?? 0, NEEDS_QUOTES]);
-      else if (node.anchor) anchors.add(node.anchor);
-    },
-  });
-  return faults;
 }
 
 /** A copy of the data with its variables filled in. */

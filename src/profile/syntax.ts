@@ -1,0 +1,38 @@
+import { type Document, isAlias, visit } from 'yaml';
+
+/** The parser's own words for these would quote the value, which is often a password. */
+const NEEDS_QUOTES = 'a value that starts with one of * ! & @ % | > ` needs quotes';
+const QUOTING_FAULTS = new Set(['TAG_RESOLVE_FAILED', 'BAD_SCALAR_START', 'BAD_ALIAS']);
+
+/** After the first few, a parser's complaints follow from the earlier ones. */
+const MAX_FAULTS = 5;
+
+/** What editors and web pages do to a file, which the parser reports as something else. */
+const HABITS: readonly (readonly [RegExp, string])[] = [
+  [/^```/m, 'remove the Markdown fence around the text'],
+  [/^ *\t[ \t]*[\w-]/m, 'indent with spaces, not tabs'],
+  [/(?<=^ *|:|-)[\u00a0\u3000]/m, 'this line has a no-break or full-width space; type a plain one'],
+  [/(?<=^|[ \t,{[])\/\/ /m, 'a comment starts with #, not //'],
+  [/\r(?!\n)/, 'lines end in a bare carriage return; save the file with LF or CRLF'],
+];
+
+/** What keeps `text` from being YAML or JSON. */
+export function syntaxFaults(yaml: Document, text: string): [offset: number, message: string][] {
+  const faults = [...yaml.errors, ...yaml.warnings].map(({ pos, code, message }): [number, string] => [
+    pos[0],
+    QUOTING_FAULTS.has(code) ? NEEDS_QUOTES : message.replace(/(?<=characters|token): .*/s, ''),
+  ]);
+  for (const [pattern, message] of faults.length > 0 || yaml.contents === null ? HABITS : []) {
+    const offset = text.search(pattern);
+    if (offset >= 0) return [[offset, message]];
+  }
+  if (faults.length > 0) return faults.slice(0, MAX_FAULTS);
+  const anchors = new Set<string>();
+  visit(yaml, {
+    Node(_, node) {
+      if (isAlias(node) && !anchors.has(node.source)) faults.push([node.range?.[0] ?? 0, NEEDS_QUOTES]);
+      else if (node.anchor) anchors.add(node.anchor);
+    },
+  });
+  return faults;
+}

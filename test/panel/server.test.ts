@@ -1,0 +1,116 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { WebSocket } from 'ws';
+import { voxpin } from '../../scripts/rigs/processes.ts';
+import { toBytes } from '../../src/audio/pcm.ts';
+import { Events } from '../../src/core/events.ts';
+import { Journal, KEPT_EVENTS, KEPT_MESSAGES } from '../../src/panel/journal.ts';
+import { scratch, started, stockBroker, vendorPlatform } from '../support/vendor-platform.ts';
+import { ramp, virtualDevice } from '../support/virtual-device.ts';
+
+async function panel(args = [], env = {}) {
+  const device = started(['run', '--panel', '0', '--client-id', 'dev', ...args], { env });
+  const { url } = await device.events.next('listening', { service: 'panel' });
+  await device.events.next('state', { state: 'idle' });
+  return { device, url };
+}
+
+async function tab(url, options) {
+  const socket = new WebSocket(url.replace('http', 'ws'), options);
+  onTestFinished(() => socket.terminate());
+  const received = [];
+  socket.on('message', (data, binary) => binary || received.push(data.toString()));
+  await once(socket, 'open');
+  return { socket, received, send: (message) => socket.send(JSON.stringify(message)) };
+}
+
+async function statusOf(url, headers, method = 'GET') {
+  const [response] = await once(request(url, { method, headers }).end(), 'response');
+  return response.resume().statusCode;
+}
+
+test('it listens on loopback, refuses a foreign Host or Origin, and cannot be framed', async () => {
+  const { url } = await panel(['--echo']);
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.1:/);
+  expect((await fetch(url)).headers.get('content-security-policy')).toContain("frame-ancestors 'none'");
+  for (const headers of [{ host: 'rebound.example' }, { origin: 'https://other.example' }, { origin: 'null' }]) {
+    expect([await statusOf(url, headers), await statusOf(`${url}speech`, headers, 'POST')]).toEqual([403, 403]);
+    await expect(tab(url, { headers })).rejects.toThrow(/403/);
+  }
+  expect(await statusOf(`${url}..%2f..%2fpackage.json`)).toBe(404);
+  expect(await statusOf(`${url}speech`, { 'content-length': 20_000_000 }, 'POST')).toBe(413);
+});
+
+test('beyond loopback it needs a token', async () => {
+  const exit = await voxpin(['run', '--panel', '0', '--panel-host', '0.0.0.0', '--echo'], { env: {} }).exited;
+  expect(exit).toMatchObject({ code: 2, stderr: expect.stringContaining('VOXPIN_PANEL_TOKEN') });
+});
+
+test('with a token, only the bare page is given without it', async () => {
+  const { device, url } = await panel(['--echo'], { VOXPIN_PANEL_TOKEN: 'planted-token' });
+  expect([await statusOf(url), await statusOf(`${url}scenario`), await statusOf(`${url}access?token=wrong`)]).toEqual([200, 401, 401]);
+  await expect(tab(url)).rejects.toThrow(/401/);
+  const { received } = await tab(`${url}?token=planted-token`);
+  await expect.poll(() => received.join()).toContain('"snapshot"');
+  expect(device.stdout + received.join()).not.toContain('planted-token');
+});
+
+test('the wire inspector shortens audio and hides secrets', async (context) => {
+  const broker = await stockBroker(context, 'aedes');
+  const platform = await vendorPlatform(broker.url);
+  const path = await scratch({ 'device.yaml': 'username: dev\npassword: planted-password\ncontext: { params: { apiKey: planted-key } }' });
+  const { url } = await panel(['--broker', broker.url, '--profile', path('device.yaml')]);
+  const { received } = await tab(url);
+  platform.send('dev', { method: 'voiceTalk', params: { audioBase64: toBytes(ramp(3000)).toString('base64') } });
+  platform.send('dev', { method: 'instruction', params: { data: { token: 'planted-token', note: 'it is planted-password' } } });
+  await expect.poll(() => received.join()).toContain('unmatched_instruction');
+  expect(received.join()).toMatch(/audioBase64\\":\\"[\w+/]{16}… \(8000 characters\)/);
+  expect(received.join()).not.toContain('planted');
+});
+
+test('a bad request is refused by name, and a tab that closes in mid-utterance cancels it', async () => {
+  const { device, url } = await panel(['--echo']);
+  const { socket, received, send } = await tab(url);
+  send({ type: 'input', name: 'constructor', active: true });
+  socket.send('{');
+  await expect.poll(() => received.filter((text) => text.includes('"refusal"'))).toHaveLength(2);
+  send({ type: 'microphone', sampleRate: 48_000 });
+  send({ type: 'talk', down: true });
+  socket.send(toBytes(ramp(48_000)));
+  await device.events.next('state', { state: 'listening' });
+  socket.close();
+  expect(await device.events.next('turn')).toMatchObject({ outcome: 'interrupted' });
+});
+
+test('a tab that stops reading is dropped, and the device and the other tabs go on', async (context) => {
+  const broker = await stockBroker(context, 'aedes');
+  const platform = await vendorPlatform(broker.url);
+  const { device, url } = await panel(['--broker', broker.url]);
+  const [frozen, lively] = [await tab(url), await tab(url)];
+  frozen.socket.pause();
+  const closed = once(frozen.socket, 'close');
+  for (let round = 0; round < 30; round++) {
+    const delta = { method: 'textTalkDelta', params: { taskId: `t${round}`, textDelta: '灯'.repeat(3900) } };
+    await Promise.all(Array.from({ length: 30 }, () => platform.send('dev', delta)));
+  }
+  platform.send('dev', { method: 'command', params: { name: 'set_light', params: { value: 'on' } } });
+  await device.events.next('pin', { line: 17, level: 1 });
+  await expect.poll(() => lively.received.at(-1)).toContain('"light":true');
+  frozen.socket.resume();
+  await closed;
+  expect(frozen.received.join()).not.toContain('"light":true');
+});
+
+test('what is kept for a new tab is bounded', async () => {
+  const rig = await virtualDevice();
+  const events = new Events(rig.clock);
+  const journal = new Journal(rig.clock, (json) => json);
+  journal.follow(rig.device, events);
+  rig.device.events.on((event) => events.emit(event));
+  for (let index = 0; index < 3000; index++) rig.down('command', { name: 'set_light', params: { value: 'toggle' } });
+  rig.down('instruction', { data: { text: 'x'.repeat(500_000) } });
+  const snapshot = journal.snapshot();
+  expect([snapshot.events.length, snapshot.wire.length]).toEqual([KEPT_EVENTS, KEPT_MESSAGES]);
+  expect(Math.max(...[...snapshot.events, ...snapshot.wire].map((item) => JSON.stringify(item).length))).toBeLessThan(5000);
+});
