@@ -110,7 +110,7 @@ export class Executor {
     if (command) return this.run(command, taskId);
     const error = new VoxpinError(
       'unmatched_instruction',
-      `the Instruction ${quote(data, 200)} is no Command and matches no rule of the profile`,
+      "the Instruction's data is no Command and matches no rule of the profile",
     );
     this.#events.reportError(error, { taskId });
     return refusal(error);

@@ -14,12 +14,12 @@ export const PAGE_FOLDER = 'dist/page';
 export const MAX_WAV_BYTES = 16 * 1024 * 1024;
 const MAX_TABS = 16;
 
-const FILES = new Map([
+const FILES = new Map<string, readonly [name: string, type: string]>([
   ['/', ['index.html', 'text/html; charset=utf-8']],
   ['/main.js', ['main.js', 'text/javascript']],
   ['/capture-worklet.js', ['capture-worklet.js', 'text/javascript']],
   ['/style.css', ['style.css', 'text/css']],
-] as const);
+]);
 
 /** No script but ours runs, nothing is fetched from elsewhere, and no other site can frame the controls. */
 const HEADERS = {
@@ -47,18 +47,17 @@ function urlOf(request: IncomingMessage): URL {
   return new URL(`http://panel/${request.url?.replace(/^\/+/, '')}`);
 }
 
-/** The page's own files need no token: they hold nothing of the device, and the page has to ask for it. */
-function refusal(request: IncomingMessage, token: string | undefined): Answer | undefined {
-  const { pathname, searchParams } = urlOf(request);
+/** `open` is for the page's own files: they hold nothing of the device, and the page has to ask for the token. */
+function refusal(request: IncomingMessage, token: string | undefined, open = false): Answer | undefined {
   const foreign = webPageRefusal(request, { hasToken: token !== undefined, ownPages: true });
   if (foreign) return [403, foreign];
-  if (FILES.has(pathname as '/') || tokenMatches(token, bearerOf(request), searchParams.get('token'))) return undefined;
+  if (open || tokenMatches(token, bearerOf(request), urlOf(request).searchParams.get('token'))) return undefined;
   return [401, 'the panel needs its token'];
 }
 
 async function answer(request: IncomingMessage, routes: Routes): Promise<Answer> {
   const { pathname, searchParams } = urlOf(request);
-  const file = FILES.get(pathname as '/');
+  const file = FILES.get(pathname);
   if (file) return [200, await readFile(packageFile(`${PAGE_FOLDER}/${file[0]}`)), file[1]];
   switch (`${request.method} ${pathname}`) {
     case 'GET /access':
@@ -84,7 +83,7 @@ export async function servePanel(
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
   const server = createServer(async (request, response) => {
     const [status, body, type = 'text/plain; charset=utf-8'] =
-      refusal(request, token) ??
+      refusal(request, token, FILES.has(urlOf(request).pathname)) ??
       (await answer(request, routes).catch((error: unknown): Answer => [400, messageOf(error)]));
     response.writeHead(status, { ...HEADERS, 'content-type': type }).end(body);
   });

@@ -24,7 +24,10 @@ instructions:
 async function speech(text) {
   const file = (await scratch())('speech.wav');
   await voxpin(['ask', '--say', text, '--echo', '--fast', '--out', file]).exited;
-  await writeWav(file, { samples: concat([new Int16Array(16_000), await readSpeech(file), new Int16Array(8000)]), sampleRate: 16_000 });
+  await writeWav(file, {
+    samples: concat([new Int16Array(16_000), await readSpeech(file), new Int16Array(8000)]),
+    sampleRate: 16_000,
+  });
   return file;
 }
 
@@ -39,7 +42,10 @@ async function openPanel(context, { says, args = [], env, ...options } = {}) {
   const page = await browser.newPage(options);
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
-  page.on('request', (request) => request.url().startsWith(url) || request.url().startsWith('data:') || faults.push(request.url()));
+  page.on(
+    'request',
+    (request) => request.url().startsWith(url) || request.url().startsWith('data:') || faults.push(request.url()),
+  );
   await device.events.next('state', { state: 'idle' });
   await page.goto(url);
   const say = async (text) => {
@@ -66,7 +72,9 @@ test('hands-free: a WAV as the microphone lights the lamp, and the reply reaches
   await shows('The light is on.');
   const { playedMs } = await device.events.next('playback');
   await expect.poll(() => page.evaluate(() => Math.round(window.scheduledS * 1000))).toBe(Math.round(playedMs));
-  expect(await page.getByRole('row', { name: /turn on the light/ }).innerText()).toMatch(/^turn on the light(\s+[\d.]+ m?s){6}$/);
+  expect(await page.getByRole('row', { name: /turn on the light/ }).innerText()).toMatch(
+    /^turn on the light(\s+[\d.]+ m?s){6}$/,
+  );
   expect(faults).toEqual([]);
 });
 
@@ -87,8 +95,15 @@ test('hold to talk works by keyboard, and no sound leaves the tab afterwards', a
 
 test('a WAV file is spoken, and another file is refused by name', async (context) => {
   const { page, isOn } = await openPanel(context);
-  await page.setInputFiles('input[type=file]', { name: 'notes.wav', mimeType: 'audio/wav', buffer: Buffer.from('these are only my notes') });
-  await page.getByRole('alert').getByText(/notes.wav.*not a WAV/).waitFor();
+  await page.setInputFiles('input[type=file]', {
+    name: 'notes.wav',
+    mimeType: 'audio/wav',
+    buffer: Buffer.from('these are only my notes'),
+  });
+  await page
+    .getByRole('alert')
+    .getByText(/notes.wav.*not a WAV/)
+    .waitFor();
   const bytes = [...readFileSync(await speech('turn on the light'))];
   const dataTransfer = await page.evaluateHandle((content) => {
     const transfer = new DataTransfer();
@@ -189,10 +204,17 @@ test('a page of another origin cannot drive the device', async (context) => {
 
 test('with a token it asks for it; in Chinese at phone width nothing overflows', async (context) => {
   const env = { VOXPIN_PANEL_TOKEN: 'open sesame' };
-  const { page, isOn } = await openPanel(context, { env, locale: 'zh-CN', viewport: { width: 360, height: 640 }, colorScheme: 'dark' });
+  const { page, isOn } = await openPanel(context, {
+    env,
+    locale: 'zh-CN',
+    viewport: { width: 360, height: 640 },
+    colorScheme: 'dark',
+  });
   await page.getByLabel('请输入面板令牌').fill('open sesame');
   await page.keyboard.press('Enter');
   await page.getByRole('button', { name: '打开灯' }).click();
   await isOn('light');
-  expect(await page.evaluate(() => [document.documentElement.scrollWidth, document.documentElement.dataset.theme])).toEqual([360, 'dark']);
+  expect(
+    await page.evaluate(() => [document.documentElement.scrollWidth, document.documentElement.dataset.theme]),
+  ).toEqual([360, 'dark']);
 });

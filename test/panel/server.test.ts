@@ -49,7 +49,9 @@ test('beyond loopback it needs a token', async () => {
 
 test('with a token, only the bare page is given without it', async () => {
   const { device, url } = await panel(['--echo'], { VOXPIN_PANEL_TOKEN: 'planted-token' });
-  expect([await statusOf(url), await statusOf(`${url}scenario`), await statusOf(`${url}access?token=wrong`)]).toEqual([200, 401, 401]);
+  expect([await statusOf(url), await statusOf(`${url}scenario`), await statusOf(`${url}access?token=wrong`)]).toEqual([
+    200, 401, 401,
+  ]);
   await expect(tab(url)).rejects.toThrow(/401/);
   const { received } = await tab(`${url}?token=planted-token`);
   await expect.poll(() => received.join()).toContain('"snapshot"');
@@ -59,11 +61,16 @@ test('with a token, only the bare page is given without it', async () => {
 test('the wire inspector shortens audio and hides secrets', async (context) => {
   const broker = await stockBroker(context, 'aedes');
   const platform = await vendorPlatform(broker.url);
-  const path = await scratch({ 'device.yaml': 'username: dev\npassword: planted-password\ncontext: { params: { apiKey: planted-key } }' });
+  const path = await scratch({
+    'device.yaml': 'username: dev\npassword: planted-password\ncontext: { params: { apiKey: planted-key } }',
+  });
   const { url } = await panel(['--broker', broker.url, '--profile', path('device.yaml')]);
   const { received } = await tab(url);
   platform.send('dev', { method: 'voiceTalk', params: { audioBase64: toBytes(ramp(3000)).toString('base64') } });
-  platform.send('dev', { method: 'instruction', params: { data: { token: 'planted-token', note: 'it is planted-password' } } });
+  platform.send('dev', {
+    method: 'instruction',
+    params: { data: { token: 'planted-token', note: 'it is planted-password' } },
+  });
   await expect.poll(() => received.join()).toContain('unmatched_instruction');
   expect(received.join()).toMatch(/audioBase64\\":\\"[\w+/]{16}… \(8000 characters\)/);
   expect(received.join()).not.toContain('planted');
@@ -112,5 +119,7 @@ test('what is kept for a new tab is bounded', async () => {
   rig.down('instruction', { data: { text: 'x'.repeat(500_000) } });
   const snapshot = journal.snapshot();
   expect([snapshot.events.length, snapshot.wire.length]).toEqual([KEPT_EVENTS, KEPT_MESSAGES]);
-  expect(Math.max(...[...snapshot.events, ...snapshot.wire].map((item) => JSON.stringify(item).length))).toBeLessThan(5000);
+  expect(Math.max(...[...snapshot.events, ...snapshot.wire].map((item) => JSON.stringify(item).length))).toBeLessThan(
+    5000,
+  );
 });

@@ -39,7 +39,8 @@ async function inBrowser(): Promise<Figure[]> {
   const { url } = await device.events.next('listening', { service: 'panel' });
   await device.events.next('state', { state: 'idle' });
   const platform = await mqtt.connectAsync(broker.url);
-  const send: Send = (method, params) => platform.publishAsync('$agent-client/bench/home', JSON.stringify({ method, params }));
+  const send: Send = (method, params) =>
+    platform.publishAsync('$agent-client/bench/home', JSON.stringify({ method, params }));
   const browser = await launchChromium(String(findProgram('chromium')));
   const page = await browser.newPage();
   await page.goto(url);
@@ -70,20 +71,33 @@ async function inBrowser(): Promise<Figure[]> {
 /** V8's coverage output lists every script that a process has loaded. */
 async function panelBytesLoadedWhenOff(): Promise<number> {
   const folder = mkdtempSync(join(tmpdir(), 'voxpin-bench-'));
-  const device = voxpin(['run', '--mic', 'none', '--speaker', 'none', '--echo', '--json'], { env: { NODE_V8_COVERAGE: folder } });
+  const device = voxpin(['run', '--mic', 'none', '--speaker', 'none', '--echo', '--json'], {
+    env: { NODE_V8_COVERAGE: folder },
+  });
   await device.events.next('state', { state: 'idle' });
   await device.stop();
-  const scripts = readdirSync(folder).flatMap((file): { url: string }[] => JSON.parse(readFileSync(join(folder, file), 'utf8')).result);
+  const scripts = readdirSync(folder).flatMap(
+    (file): { url: string }[] => JSON.parse(readFileSync(join(folder, file), 'utf8')).result,
+  );
   rmSync(folder, { recursive: true });
-  const sources = scripts.filter(({ url }) => url.startsWith('file:')).map(({ url }) => readFileSync(fileURLToPath(url), 'utf8'));
+  const sources = scripts
+    .filter(({ url }) => url.startsWith('file:'))
+    .map(({ url }) => readFileSync(fileURLToPath(url), 'utf8'));
   if (sources.length === 0) return Number.NaN;
   return sources.filter((source) => /PanelMicrophone|servePanel|Journal/.test(source)).join('').length;
 }
 
 export async function measure(): Promise<Figure[]> {
-  const files = readdirSync(packageFile(PAGE_FOLDER)).map((file) => readFileSync(packageFile(`${PAGE_FOLDER}/${file}`)));
+  const files = readdirSync(packageFile(PAGE_FOLDER)).map((file) =>
+    readFileSync(packageFile(`${PAGE_FOLDER}/${file}`)),
+  );
   return [
-    { name: 'the page, gzipped', value: files.reduce((total, file) => total + gzipSync(file).length, 0) / 1000, unit: 'KB', atMost: 150 },
+    {
+      name: 'the page, gzipped',
+      value: files.reduce((total, file) => total + gzipSync(file).length, 0) / 1000,
+      unit: 'KB',
+      atMost: 150,
+    },
     { name: "the panel's code loaded without --panel", value: await panelBytesLoadedWhenOff(), unit: 'B', atMost: 0 },
     ...(await inBrowser()),
   ];

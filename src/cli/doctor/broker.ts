@@ -14,11 +14,8 @@ export async function checkBroker(profile: Profile, clock: Clock): Promise<Findi
     return { area: 'broker', status: 'skipped', message: 'none is set, so the offline loop will start' };
   }
   const clientId = `voxpin-doctor-${randomBytes(4).toString('hex')}`;
-  // MQTT.js lets an id in the URL win over the one that it is given.
-  const broker = new URL(profile.broker);
-  if (broker.searchParams.has('clientId')) broker.searchParams.delete('clientId');
   try {
-    const link = await openLink({ ...profile, clientId }, broker.href, clock);
+    const link = await openLink({ ...profile, clientId }, profile.broker, clock);
     const { mqttVersion } = await new Promise<Connection>((up, down) =>
       link.start({ up, down, message: () => {} }),
     ).finally(() => link.stop());

@@ -60,14 +60,32 @@ function Meter(): VNode {
   );
 }
 
-function Voice({ layout }: { layout: Layout }): VNode {
-  const page = usePage();
-  const { store, connection, sound, t } = page;
-  const { muted, state } = store.status.value;
+function Heading({ layout }: { layout: Layout }): VNode {
+  const { store, connection, sound, t } = usePage();
+  const { muted } = store.status.value;
   const mute = (on: boolean): void => {
     if (on) sound.deafen();
     connection.send({ type: 'mute', muted: on });
   };
+  return (
+    <div class="heading">
+      <h2>{t.conversation}</h2>
+      {layout.browserMicrophone && layout.listen !== 'push' && (
+        <Switch on={sound.handsFree.value} disabled={muted} onChange={(on) => sound.setHandsFree(on)}>
+          {t.handsFree}
+        </Switch>
+      )}
+      <Switch on={muted} onChange={mute}>
+        {t.mute}
+      </Switch>
+    </div>
+  );
+}
+
+function Voice(): VNode {
+  const page = usePage();
+  const { store, connection, sound, t } = page;
+  const { muted, state } = store.status.value;
   return (
     <div class="voice">
       <HoldButton
@@ -93,14 +111,6 @@ function Voice({ layout }: { layout: Layout }): VNode {
           }}
         />
       </label>
-      {layout.browserMicrophone && layout.listen !== 'push' && (
-        <Switch on={sound.handsFree.value} disabled={muted} onChange={(on) => sound.setHandsFree(on)}>
-          {t.handsFree}
-        </Switch>
-      )}
-      <Switch on={muted} onChange={mute}>
-        {t.mute}
-      </Switch>
     </div>
   );
 }
@@ -125,7 +135,7 @@ export function Conversation({ layout }: { layout: Layout }): VNode {
       onDragOver={(event) => event.preventDefault()}
       onDrop={dropped}
     >
-      <h2>{t.conversation}</h2>
+      <Heading layout={layout} />
       <Exchanges />
       <div class="hints">
         {layout.hints[store.lang.value].map((text) => (
@@ -144,7 +154,7 @@ export function Conversation({ layout }: { layout: Layout }): VNode {
         />
         <button type="submit">{t.send}</button>
       </form>
-      <Voice layout={layout} />
+      <Voice />
     </section>
   );
 }

@@ -22,7 +22,7 @@ function Message({ row: { at, way, topic, bytes, text } }: { row: NumberedRow })
           {way === 'up' ? '↑' : '↓'}
         </span>
         <b>{method ?? '?'}</b>
-        <span class="excerpt">{text.replace(/^.*?"(params|result|error)"\s*:/s, '')}</span>
+        <span class="excerpt">{text.replace(/^.*?"(params|result|error)"\s*:|\}$/gs, '')}</span>
       </summary>
       <pre>{`${topic} · ${bytes} B\n${text}`}</pre>
     </details>
