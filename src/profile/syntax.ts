@@ -1,9 +1,10 @@
-import { type Document, isAlias, visit } from 'yaml';
+import { type Document, isAlias, isScalar, visit } from 'yaml';
 
 /** The parser's own words for these would quote the value, which is often a password. */
 const NEEDS_QUOTES = 'a value that starts with one of * ! & @ % | > ` needs quotes';
 const QUOTING_FAULTS = new Set(['TAG_RESOLVE_FAILED', 'BAD_SCALAR_START', 'BAD_ALIAS']);
 
+const SLASHES = 'a comment starts with #, not //';
 /** After the first few, a parser's complaints follow from the earlier ones. */
 const MAX_FAULTS = 5;
 
@@ -12,7 +13,7 @@ const HABITS: readonly (readonly [RegExp, string])[] = [
   [/^```/m, 'remove the Markdown fence around the text'],
   [/^ *\t[ \t]*[\w-]/m, 'indent with spaces, not tabs'],
   [/(?<=^ *|:|-)[\u00a0\u3000]/m, 'this line has a no-break or full-width space; type a plain one'],
-  [/(?<=^|[ \t,{[])\/\/ /m, 'a comment starts with #, not //'],
+  [/(?<=^|[ \t,{[])\/\/ /m, SLASHES],
   [/\r(?!\n)/, 'lines end in a bare carriage return; save the file with LF or CRLF'],
 ];
 
@@ -29,7 +30,11 @@ export function syntaxFaults(yaml: Document, text: string): [offset: number, mes
   if (faults.length > 0) return faults.slice(0, MAX_FAULTS);
   const anchors = new Set<string>();
   visit(yaml, {
-    Node(_, node) {
+    Node(role, node) {
+      // YAML would take such a comment for the start of the next key.
+      if (role === 'key' && isScalar(node) && node.type === 'PLAIN' && node.source?.startsWith('//')) {
+        faults.push([node.range?.[0] ?? 0, SLASHES]);
+      }
       if (isAlias(node) && !anchors.has(node.source)) faults.push([node.range?.[0] ?? 0, NEEDS_QUOTES]);
       else if (node.anchor) anchors.add(node.anchor);
     },
