@@ -95,6 +95,8 @@ async function throughStandIn(protocol: AgentProtocol, url: string): Promise<Fig
       return at;
     };
 
+    // Once spoken, the short reply is cached, and synthesis does not compete with the turns that follow.
+    await time(() => relayed(SHORT, 'voiceTalk'), REST_MS);
     const plain = await plainCaller(protocol, url);
     const times = { direct: [] as number[], relayed: [] as number[], speech: [] as number[] };
     for (let turn = 0; turn < WARM_UP + TURNS; turn++) {
