@@ -37,14 +37,16 @@ export function createJoyinsideAgent(settings: Settings, clock: Clock): Agent {
       };
       const response = await http.request(url, { json: { parameters }, signal: turn.signal });
       let content = '';
+      let done = false;
       try {
         for await (const piece of readReply(response, turn)) {
           content += piece;
           turn.say(piece);
         }
+        done = true;
       } finally {
         // The user heard as much as came, even of a reply that was interrupted or broke off.
-        if (content) remember(history, question, { role: 'assistant', content });
+        if (done || content) remember(history, question, { role: 'assistant', content });
       }
     };
   }

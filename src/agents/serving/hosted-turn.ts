@@ -7,7 +7,9 @@ import type { AgentOutput } from '../agent.ts';
 /** For the agent to finish or pause, and again for the caller to bring results. */
 export const LEG_MS = 60_000;
 /** Of text, commands and instructions in one turn. More fails the turn. */
-export const MAX_REPLY_LENGTH = 512 * 1024;
+const MAX_REPLY_LENGTH = 512 * 1024;
+/** What each piece counts for besides its text, so that empty ones cannot come without end. */
+const PIECE_COST = 16;
 
 export type IssuedCommand = Command & { commandRequestId: string };
 
@@ -104,7 +106,7 @@ export class HostedTurn {
   }
 
   #admit(length: number): boolean {
-    this.#length += length;
+    this.#length += length + PIECE_COST;
     if (this.#length > MAX_REPLY_LENGTH) {
       this.abandon(new VoxpinError('endless', `the agent's reply passed the limit of ${MAX_REPLY_LENGTH} characters`));
     }

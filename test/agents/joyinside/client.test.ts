@@ -86,6 +86,17 @@ test("every body field is filled, with real history and the device's context", a
   expect(JSON.parse(second.ext_info.voxpin).tools).toEqual(TOOLS);
 });
 
+test('a turn that was answered with no text is still in the history', async () => {
+  const { device, requests } = await answering(DONE);
+  await device.ask('beep');
+  await device.ask('again');
+  expect(requests[1]?.body.parameters.messages).toMatchObject([
+    { content: 'beep' },
+    { content: '' },
+    { content: 'again' },
+  ]);
+});
+
 test('history holds the last 20 turns of its own session', async () => {
   const { device, agent, requests } = await answering(message('Ok.') + DONE);
   for (let turn = 0; turn <= 22; turn++) await device.ask(`turn ${turn}`);

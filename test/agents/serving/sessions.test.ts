@@ -66,7 +66,7 @@ test('an agent that never finishes, or never stops talking, fails its turn', asy
   await Promise.all([expect(asked).rejects.toMatchObject({ code: 'timeout' }), silent.clock.advance(LEG_MS)]);
   const endless = host(
     scripted(async (turn) => {
-      while (!turn.signal.aborted) await new Promise((resolve) => resolve(turn.say('la'.repeat(5000))));
+      while (!turn.signal.aborted) await new Promise((resolve) => resolve(turn.say('')));
     }),
   );
   await expect(endless.session.ask({ text: 'go' }, reader)).rejects.toMatchObject({ code: 'endless' });
