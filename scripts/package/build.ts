@@ -19,6 +19,8 @@ import {
 /** Bundled CommonJS packages reach Node's own modules through `require`. */
 const REQUIRE =
   "import{createRequire as createRequire$}from'node:module';const require=createRequire$(import.meta.url);";
+/** Node keeps quiet about what packages in node_modules do, such as MQTT.js's `url.parse`, but cannot tell once they are bundled. */
+const QUIET = 'process.noDeprecation||=true;';
 
 function graphOf({ outputs }: Metafile): CodeGraph {
   return Object.fromEntries(
@@ -54,7 +56,7 @@ const { metafile } = await build({
   target: 'node20.19',
   // node-record-lpcm16 is for macOS and Windows, and loads its recorders by a computed path.
   external: [...Object.keys(UNBUNDLED), 'node-record-lpcm16'],
-  banner: { js: REQUIRE },
+  banner: { js: REQUIRE + QUIET },
   // Names stay, so that a stack in the journal can be read.
   minifyWhitespace: true,
   minifySyntax: true,

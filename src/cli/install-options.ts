@@ -45,7 +45,9 @@ export async function openSite(root: string | undefined): Promise<Site> {
   try {
     accessSync(folder, constants.W_OK);
   } catch (cause) {
-    const remedy = existsSync(folder) ? 'Run this with sudo.' : 'Mount the card there first.';
+    const remedy = existsSync(folder)
+      ? 'Run this with sudo, on a writable file system.'
+      : 'Mount the card there first.';
     throw new VoxpinError('usage', `cannot write to ${folder}: ${messageOf(cause)}. ${remedy}`, { cause });
   }
   const running = existsSync(join(folder, BOOTED));

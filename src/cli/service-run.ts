@@ -1,17 +1,17 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import type { Device } from '../bridge/device.ts';
 import { systemClock } from '../core/clock.ts';
+import { VoxpinError } from '../core/errors.ts';
 import { Events } from '../core/events.ts';
 import { loadNotify } from '../deploy/service/notify.ts';
 import { wiringOf } from '../deploy/service/safe-outputs.ts';
 import { ONLINE } from '../deploy/service/status-text.ts';
-import { openMicrophone, openSpeaker } from '../hardware/open-sound.ts';
 import { loadProfile } from '../profile/profile.ts';
 import { withDevice } from './device.ts';
 import { printEvents } from './event-lines.ts';
 import { wiringFile } from './service-safe.ts';
 import { aborted, stopSignal } from './signals.ts';
+import { openSound } from './sound-parts.ts';
 import { printable } from './terminal.ts';
 
 /** The unit's `ExecStart`. It is ready once it holds its hardware, with or without a network. */
@@ -20,9 +20,8 @@ export async function runService(profileFile: string): Promise<void> {
   const wiring = wiringFile();
   const notify = loadNotify();
   const profile = await loadProfile(profileFile, process.env);
-  const { mic = 'default', speaker: output = 'default', speakerRate } = profile.audio;
-  const microphone = await openMicrophone(mic, systemClock);
-  const speaker = await openSpeaker(output, { sampleRate: speakerRate, clock: systemClock });
+  const { microphone, speaker } = await openSound(profile.audio);
+  if (!microphone || !speaker) throw new VoxpinError('bad_file', 'a service cannot use the browser as a sound device');
   const events = new Events(systemClock);
   printEvents(events);
   events.report({ type: 'notice', message: `client id ${profile.clientId}` });
@@ -36,8 +35,6 @@ export async function runService(profileFile: string): Promise<void> {
     const watchdogMs = Number(process.env.WATCHDOG_USEC) / 1000;
     if (watchdogMs > 0) setInterval(() => notify('WATCHDOG=1'), watchdogMs / 3);
     await Promise.race([device.ready, stopped]);
-    // As in `run`: V8 would let its young generation grow by tens of megabytes.
-    setFlagsFromString('--semi-space-growth-factor=1');
     await stopped;
   });
   rmSync(wiring);

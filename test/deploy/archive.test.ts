@@ -56,6 +56,7 @@ describe.runIf(process.platform === 'linux')('an archive', () => {
       status: 2,
       stderr: expect.stringMatching(/leaves out the offline loop.*--with-loop/),
     });
+    expect(run('bin/voxpin', 'run', '--panel=0').stderr).toContain('leaves out the browser panel');
     expect(run('bin/voxpin', 'fleet').stderr).toContain('leaves out the fleet command');
     expect(readFileSync(join(profile.folder, 'voxpin/licences/bundled.txt'), 'utf8')).toMatch(/==== mqtt .*\n\n.*MIT/);
   });

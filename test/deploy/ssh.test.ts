@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { freePort, voxpin } from '../../scripts/rigs/processes.ts';
 import { scratchFolder, startBoard } from '../support/scratch-board.ts';
 
-const PASSWORD = `it's "$(touch /run/ran)" \\ \`id\` #1`;
+const PASSWORD = `it's "$(touch /run/ran)" \\ \`id\` #ā语`;
 const env = { MQTT_PASSWORD: PASSWORD };
 
 /** A platform that wants PASSWORD, and a function that gives the arguments for a profile that uses it. */

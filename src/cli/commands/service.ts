@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { VoxpinError } from '../../core/errors.ts';
 import { packageFile } from '../../core/package-file.ts';
+import { MANIFEST_FILE } from '../../deploy/files.ts';
 import type { Secrets } from '../../deploy/secrets.ts';
 import {
   addHealthOptions,
@@ -65,6 +66,12 @@ async function installArchive(options: Options): Promise<void> {
     import('../../deploy/install/installed.ts'),
   ]);
   const source = packageFile('');
+  if (!existsSync(packageFile(MANIFEST_FILE))) {
+    throw new VoxpinError(
+      'usage',
+      'only an archive can install itself. Make one with voxpin bundle, and run its install.sh.',
+    );
+  }
   const { target } = manifestOf(source);
   const here = `${process.platform}-${process.arch}`;
   if (options.root === undefined && target !== here) {

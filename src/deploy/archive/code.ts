@@ -43,7 +43,7 @@ function refusalFor(source: string, parts: readonly Part[], { commands }: Conten
   if (command && !commands.includes(command)) {
     return leftOut(`the ${command} command`, LOOP.commands.includes(command) ? ADD_THE_LOOP : USE_THE_PACKAGE);
   }
-  if (source.startsWith('src/panel/')) return leftOut('the browser panel', USE_THE_PACKAGE);
+  if (source === 'src/cli/panel.ts') return leftOut('the browser panel', USE_THE_PACKAGE);
   if (parts.includes('loop')) return undefined;
   if (source === 'src/rig/loop.ts') return leftOut('the offline loop, so it needs a broker', ADD_THE_LOOP);
   if (source === 'src/speech/select.ts') return leftOut('the speech engines', ADD_THE_LOOP);

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { VoxpinError } from '../../core/errors.ts';
+import { asVoxpinError, VoxpinError } from '../../core/errors.ts';
 import { modeOf, SECRETS_FILE, SUMS_FILE, writeFiles } from '../files.ts';
 import type { Secrets } from '../secrets.ts';
 import { type ConfigPlan, configFault, planConfig } from './config.ts';
@@ -50,7 +50,7 @@ export async function install(site: Site, source: string, options: InstallOption
     if (current) saveEdits(site, current, plan.conflicts);
     await switchTo(site, release, health);
   } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'ENOSPC') throw cause;
+    if ((cause as NodeJS.ErrnoException).code !== 'ENOSPC') throw asVoxpinError(cause, 'install_failed');
     throw new VoxpinError(
       'disk_full',
       `the disk that holds ${site.path()} is full. Nothing was changed. Free some space, and try again.`,

@@ -55,6 +55,7 @@ export class Site {
 
   /** Atomic, and on the disk when it returns. */
   point(slot: Slot, release: string | undefined): void {
+    if (this.release(slot) === release) return;
     const [link, draft] = [this.path(slot), this.path(`${slot}.new`)];
     rmSync(release ? draft : link, { force: true });
     if (!release) return;

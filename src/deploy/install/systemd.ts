@@ -1,5 +1,6 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
 import { type Clock, sleep } from '../../core/clock.ts';
 import { messageOf, VoxpinError } from '../../core/errors.ts';
 import { ONLINE } from '../service/status-text.ts';
@@ -24,12 +25,19 @@ export interface UnitState {
   readonly restarts: string;
 }
 
+/** In a session of its own, so that Ctrl-C or a lost terminal cannot end it half way. */
 export async function runTool(program: string, ...args: string[]): Promise<string> {
+  const child = spawn(program, args, {
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe'],
+    timeout: COMMAND_TIMEOUT_MS,
+  });
   try {
-    return (await promisify(execFile)(program, args, { timeout: COMMAND_TIMEOUT_MS })).stdout;
+    const [[code], stdout, stderr] = await Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
+    if (code !== 0) throw new Error(stderr.trim() || 'it gave no reason');
+    return stdout;
   } catch (cause) {
-    const reason = (cause as { stderr?: string }).stderr?.trim() || messageOf(cause);
-    throw new VoxpinError('install_failed', `${program} ${args[0]} failed: ${reason}`, { cause });
+    throw new VoxpinError('install_failed', `${program} ${args[0]} failed: ${messageOf(cause)}`, { cause });
   }
 }
 
@@ -42,8 +50,8 @@ export class Systemd {
   }
 
   async state(): Promise<UnitState> {
-    const text = await runTool('systemctl', 'show', '--property=ActiveState,MainPID,StatusText,NRestarts', UNIT);
-    const field = (name: string): string => new RegExp(`^${name}=(.*)`, 'm').exec(text)?.[1] ?? '';
+    const output = await runTool('systemctl', 'show', '--property=ActiveState,MainPID,StatusText,NRestarts', UNIT);
+    const field = (name: string): string => new RegExp(`^${name}=(.*)`, 'm').exec(output)?.[1] ?? '';
     return {
       active: field('ActiveState'),
       pid: field('MainPID'),
@@ -74,13 +82,11 @@ export class Systemd {
   /** Starts it unless it runs. Gives undefined once it is healthy, else what is wrong. */
   async start({ timeoutMs, allowOffline }: Health): Promise<string | undefined> {
     await this.reload();
-    if (
-      await runTool('systemctl', 'start', UNIT).then(
-        () => false,
-        () => true,
-      )
-    )
+    try {
+      await runTool('systemctl', 'start', UNIT);
+    } catch {
       return 'it did not start';
+    }
     const deadline = this.#clock.now() + timeoutMs;
     const { pid } = await this.state();
     for (let unwellAt = this.#clock.now(); this.#clock.now() - unwellAt < SETTLE_MS; ) {
@@ -97,8 +103,8 @@ export class Systemd {
   }
 
   async logSince(time: Date): Promise<string[]> {
-    const since = `--since=@${Math.floor(+time / 1000)}`;
-    const text = await runTool('journalctl', `--unit=${UNIT}`, since, '--lines=15', '--output=cat').catch(() => '');
-    return text.split('\n').filter(Boolean);
+    const since = `--since=@${+time / 1000}`;
+    const output = await runTool('journalctl', `--unit=${UNIT}`, since, '--lines=15', '--output=cat').catch(() => '');
+    return output.split('\n').filter(Boolean);
   }
 }
