@@ -5,6 +5,7 @@ import { wording } from '../profile/problems.ts';
 import { loadProfile } from '../profile/profile.ts';
 import { brokerSchema, frameMsSchema, type Profile } from '../profile/schema.ts';
 import { idSchema } from '../protocol/topics.ts';
+import { integer } from './arguments.ts';
 
 export interface DeviceOptions {
   readonly profile?: string;
@@ -26,6 +27,21 @@ export function addDeviceOptions(command: Command): Command {
     .option('--agent-id <id>', "override the profile's agentId")
     .option('--frame-ms <ms>', 'audio in each voiceTalk frame (default: 200)')
     .option('--json', 'print events as JSON Lines');
+}
+
+export interface RecordOptions {
+  readonly record?: string;
+  readonly recordLimit?: number;
+}
+
+export function addRecordOptions(command: Command): Command {
+  return command
+    .option('--record <folder>', 'keep the events, messages and sound as a new recording in this folder')
+    .option(
+      '--record-limit <mb>',
+      "the most that the folder's recordings may hold (default: 1024)",
+      integer(1, 2 ** 20),
+    );
 }
 
 /** Checks an option's value without repeating it, since a URL may hold a password. */

@@ -10,11 +10,12 @@ import { mqttSettingsOf, openLink } from '../link/open-link.ts';
 import type { Profile } from '../profile/schema.ts';
 import { assembleDevice } from '../rig/assemble.ts';
 import { Teardown } from '../rig/teardown.ts';
+import type { RecordOptions } from './device-options.ts';
 import { type LoopArguments, startLoopFrom } from './loop.ts';
 
 export interface Setup {
   readonly profile: Profile;
-  readonly options: LoopArguments;
+  readonly options: LoopArguments & RecordOptions;
   readonly microphone: Microphone;
   readonly speaker: Speaker;
   /** Gets the events of the device and of the offline loop. */
@@ -60,6 +61,10 @@ export async function withDevice<T>(setup: Setup, job: (assembly: Assembly) => P
     const pins = await openPins(profile, systemClock);
     const device = await assembleDevice({ profile, clock: systemClock, link, pins, microphone, speaker }, teardown);
     device.events.on((event) => events.emit(event));
+    if (options.record !== undefined) {
+      const { startRecording } = await import('./record.ts');
+      afterwards.add(await startRecording(options.record, device, setup));
+    }
     // Mock outputs too, so that a crash looks the same on a desk as on a board.
     process.on('exit', () => device.makeSafe());
     // A suspended process could not keep maxOnMs.

@@ -40,7 +40,10 @@ export function secretHider(profile: Profile, more: readonly (string | undefined
     .filter((secret): secret is string => secret !== undefined && secret.length >= MIN_LENGTH)
     .map((secret) => JSON.stringify(secret).slice(1, -1))
     .sort((a, b) => b.length - a.length);
-  const hideIn = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
+  // Escapes are stepped over whole, so that a secret that starts with "n" is not cut out of a "\n".
+  const literals = secrets.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  const pattern = new RegExp(`(${literals.join('|')})|\\\\(?:u\\w{4}|.)`, 'g');
+  const hideIn = (text: string): string => text.replace(pattern, (match, secret) => (secret ? HIDDEN : match));
   return (json) => {
     const keyed = json.replace(MEMBER, (member, key: string, colon: string) =>
       SECRET_KEY.test(key) ? `"${key}"${colon}"${HIDDEN}"` : member,

@@ -5,7 +5,7 @@ import { systemClock } from '../../core/clock.ts';
 import { messageOf, VoxpinError } from '../../core/errors.ts';
 import { type EventOf, Events } from '../../core/events.ts';
 import type { Profile } from '../../profile/schema.ts';
-import { addDeviceOptions, type DeviceOptions, profileFrom } from '../device-options.ts';
+import { addDeviceOptions, addRecordOptions, type DeviceOptions, profileFrom } from '../device-options.ts';
 import { printEvents } from '../event-lines.ts';
 import { readImage } from '../image.ts';
 import { addLoopOptions } from '../loop.ts';
@@ -31,7 +31,7 @@ export function define(command: Command): void {
     .option('--out <file>', 'save what was played, as a 16 kHz mono WAV')
     .option('--speaker <device>', "default, a sound device, a .wav path or none (default: the profile's, else none)")
     .option('--fast', 'send and take audio as fast as it comes, not in real time');
-  addLoopOptions(addDeviceOptions(command));
+  addRecordOptions(addLoopOptions(addDeviceOptions(command)));
   command.action(ask);
 }
 

@@ -9,7 +9,7 @@ import { Events } from '../../core/events.ts';
 import { LISTEN_MODES, type Profile } from '../../profile/schema.ts';
 import { port } from '../arguments.ts';
 import { withDevice } from '../device.ts';
-import { addDeviceOptions, type DeviceOptions, profileFrom } from '../device-options.ts';
+import { addDeviceOptions, addRecordOptions, type DeviceOptions, profileFrom } from '../device-options.ts';
 import { printEvents } from '../event-lines.ts';
 import { addLoopOptions, type LoopArguments } from '../loop.ts';
 import type { PanelSetup } from '../panel.ts';
@@ -28,7 +28,7 @@ export function define(command: Command): void {
     .addOption(new Option('--listen <mode>', 'what starts an utterance (default: vad)').choices(LISTEN_MODES))
     .addOption(new Option('--panel [port]', 'serve the browser panel').preset('8600').argParser(port))
     .option('--panel-host <address>', 'where the panel listens; beyond loopback it needs VOXPIN_PANEL_TOKEN');
-  addLoopOptions(addDeviceOptions(command));
+  addRecordOptions(addLoopOptions(addDeviceOptions(command)));
   command.action(run);
 }
 

@@ -12,7 +12,10 @@ export interface ScenarioSource {
   wavOf?(taskId: string): string | undefined;
 }
 
-function stepsOf(events: readonly VoxpinEvent[], { sensors = [], wavOf }: ScenarioSource): StepInput[] {
+export function stepsOf(
+  events: readonly VoxpinEvent[],
+  { sensors = [], wavOf }: Pick<ScenarioSource, 'sensors' | 'wavOf'>,
+): StepInput[] {
   const steps: StepInput[] = [];
   /** The tasks that a step starts. A command outside these has to be sent by a step too. */
   const asked = new Set<string | undefined>();
@@ -54,8 +57,12 @@ function stepsOf(events: readonly VoxpinEvent[], { sensors = [], wavOf }: Scenar
 /** A scenario that does what the user did and expects what followed, as YAML. Undefined if nothing was done. */
 export function scenarioFromEvents(events: readonly VoxpinEvent[], source: ScenarioSource): string | undefined {
   const steps = stepsOf(events, source);
-  if (steps.length === 0) return undefined;
-  const yaml = new Document({ name: source.name, profile: source.profile, steps }, { aliasDuplicateObjects: false });
+  return steps.length === 0 ? undefined : toYaml({ name: source.name, profile: source.profile, steps });
+}
+
+/** A scenario or a profile as a file that reads back as the same data. */
+export function toYaml(data: object): string {
+  const yaml = new Document(data, { aliasDuplicateObjects: false });
   visit(yaml, {
     Map(_, node, ancestors) {
       node.flow = ancestors.filter((ancestor) => isMap(ancestor)).length >= 2;
