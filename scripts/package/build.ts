@@ -21,6 +21,8 @@ const REQUIRE =
   "import{createRequire as createRequire$}from'node:module';const require=createRequire$(import.meta.url);";
 /** Node keeps quiet about what packages in node_modules do, such as MQTT.js's `url.parse`, but cannot tell once they are bundled. */
 const QUIET = 'process.noDeprecation||=true;';
+/** The panel's page is built apart, and goes in the same archives. */
+const IN_THE_PAGE = ['node_modules/preact', 'node_modules/@preact/signals', 'node_modules/@preact/signals-core'];
 
 function graphOf({ outputs }: Metafile): CodeGraph {
   return Object.fromEntries(
@@ -33,7 +35,9 @@ function graphOf({ outputs }: Metafile): CodeGraph {
 
 function licencesOf({ inputs }: Metafile): string {
   const folders = new Set(
-    Object.keys(inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+    [...Object.keys(inputs), ...IN_THE_PAGE].flatMap(
+      (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
+    ),
   );
   const sections = [...folders].map(packageFile).map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

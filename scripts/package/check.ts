@@ -10,11 +10,14 @@ const checkout = packageFile('');
 const work = workFolder();
 
 const USE = `
-import { defineProfile, type Profile } from 'voxpin';
-const profile: Profile = defineProfile({ clientId: 'kitchen' });
+import { type Profile, startDevice } from 'voxpin';
+const profile: Profile = { actuators: { light: { type: 'switch', line: 17 } } };
+const device = await startDevice({ profile });
+await device.ready;
 // @ts-expect-error The types are real, not any.
-export const wrong: number = profile.clientId;
-console.log(profile.clientId);
+const reply: number = await device.ask('turn on the light');
+console.log(reply, device.read().light);
+await device.stop();
 `;
 
 function check(name: string, install: readonly string[]): void {
@@ -36,7 +39,7 @@ function check(name: string, install: readonly string[]): void {
 
   writeFileSync(join(project, 'use.ts'), USE);
   run(project, [packageFile('node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', '--types', 'node', 'use.ts']);
-  assert.equal(run(project, [process.execPath, 'use.js']), 'kitchen\n');
+  assert.equal(run(project, [process.execPath, 'use.js']), 'The light is on. true\n');
   console.log(`From ${name}: the demo runs, an archive is made, and the library imports with its types.`);
 }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { voxpin } from '../../scripts/rigs/processes.ts';
+import { freePort, NodeProcess, voxpin } from '../../scripts/rigs/processes.ts';
 import { packageFile } from '../../src/core/package-file.ts';
 import { KOFFI_VERSION, nodeFor, PINNED } from '../../src/deploy/archive/binaries.ts';
 import { readBoardProfile } from '../../src/deploy/archive/board-profile.ts';
@@ -56,9 +56,18 @@ describe.runIf(process.platform === 'linux')('an archive', () => {
       status: 2,
       stderr: expect.stringMatching(/leaves out the offline loop.*--with-loop/),
     });
-    expect(run('bin/voxpin', 'run', '--panel=0').stderr).toContain('leaves out the browser panel');
     expect(run('bin/voxpin', 'fleet').stderr).toContain('leaves out the fleet command');
     expect(readFileSync(join(profile.folder, 'voxpin/licences/bundled.txt'), 'utf8')).toMatch(/==== mqtt .*\n\n.*MIT/);
+  });
+
+  test('serves the browser panel', async (context) => {
+    const profile = writeProfile(context, BROKER);
+    unpack(await bundle(profile, 'device.tar.gz'), profile.folder);
+    const options = ['--panel=0', '--mic=none', '--speaker=none', `--broker=mqtt://127.0.0.1:${await freePort()}`];
+    const device = new NodeProcess([join(profile.folder, 'voxpin/dist/bundle/voxpin.js'), 'run', '--json', ...options]);
+    context.onTestFinished(() => device.stop());
+    const { url } = await device.events.next('listening', { service: 'panel' });
+    expect(await (await fetch(new URL('main.js', url))).text()).toContain('Preact');
   });
 
   test('with the loop hears and speaks by itself', async (context) => {
