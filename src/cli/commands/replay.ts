@@ -1,3 +1,152 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { publicUrl } from '../../core/addresses.ts';
+import { VoxpinError } from '../../core/errors.ts';
+import { loadProfile } from '../../profile/profile.ts';
+import { brokerSchema, type Profile } from '../../profile/schema.ts';
+import { idSchema } from '../../protocol/topics.ts';
+import { recordedProfile } from '../../rig/recording/profile.ts';
+import { openRecording, type Recording } from '../../rig/recording/reader.ts';
+import { type Play, replay, type Survey, survey, type TurnVerdict, type Venue } from '../../rig/recording/replay.ts';
+import { clip } from '../../rig/report/text.ts';
+import { Teardown } from '../../rig/teardown.ts';
+import { checkOption } from '../device-options.ts';
+import { jsonLine } from '../event-lines.ts';
+import { agentFrom } from '../loop.ts';
+import { hiderFor } from '../record.ts';
+import { stopSignal } from '../signals.ts';
+import { printable } from '../terminal.ts';
 
-export function define(_command: Command): void {}
+const MAX_LINE_LENGTH = 400;
+
+interface Options {
+  readonly at?: 'agent' | 'device';
+  readonly agent?: string;
+  readonly profile?: string;
+  readonly broker?: string;
+  readonly clientId?: string;
+  readonly agentId?: string;
+  readonly scenario?: string;
+  readonly script: boolean;
+  readonly json?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<recording>', 'a folder, for its latest recording, or the file of one')
+    .addOption(
+      new Option(
+        '--at <side>',
+        'whom to play it at (default: the agent; with --profile alone or --broker, a device)',
+      ).choices(['agent', 'device']),
+    )
+    .addOption(new Option('--agent <protocol=url>', 'ask this agent in place of the local one').conflicts('broker'))
+    .option('--profile <file>', 'use this profile in place of the recorded one; its pins are never touched')
+    .option('--broker <url>', 'play the platform to a device on this broker: its real outputs move')
+    .option('--client-id <id>', "override the device's clientId")
+    .option('--agent-id <id>', "override the device's agentId")
+    .addOption(
+      new Option('--scenario <file>', 'play nothing, and write the recording as a scenario').conflicts([
+        'at',
+        'agent',
+        'profile',
+        'broker',
+        'clientId',
+        'agentId',
+        'json',
+      ]),
+    )
+    .option('--no-script', "with --scenario: leave the agent's answers out, to test an agent with it")
+    .option('--json', "print each turn's verdict as JSON Lines")
+    .action((path: string, options: Options) =>
+      options.scenario === undefined ? play(path, options) : convert(path, options.scenario, options.script),
+    );
+}
+
+function print(lines: readonly string[]): void {
+  process.stdout.write(lines.map((line) => `${printable(clip(line, MAX_LINE_LENGTH))}\n`).join(''));
+}
+
+async function convert(path: string, file: string, script: boolean): Promise<void> {
+  if (!/\.ya?ml$/i.test(file)) throw new VoxpinError('usage', '--scenario needs a file that ends in .yaml');
+  const recording = await openRecording(path);
+  const { writeScenario } = await import('../../rig/recording/to-scenario.ts');
+  const written = await writeScenario(recording, file, script && !recording.header.localAgent);
+  print([...written.map((each) => `wrote ${each}`), `run it with: voxpin test ${file}`]);
+}
+
+function sideOf({ at, agent, profile, broker, script }: Options): 'agent' | 'device' {
+  if (!script) throw new VoxpinError('usage', '--no-script goes with --scenario');
+  if (at === 'agent' && broker !== undefined) throw new VoxpinError('usage', '--broker goes with --at device');
+  if (at === 'device' && agent !== undefined) throw new VoxpinError('usage', '--agent goes with --at agent');
+  return at ?? (agent === undefined && (profile ?? broker) !== undefined ? 'device' : 'agent');
+}
+
+async function profileFor(recording: Recording, options: Options): Promise<Profile> {
+  const profile =
+    options.profile === undefined ? recordedProfile(recording) : await loadProfile(options.profile, process.env);
+  return {
+    ...profile,
+    clientId: checkOption('--client-id', idSchema, options.clientId) ?? profile.clientId,
+    agentId: checkOption('--agent-id', idSchema, options.agentId) ?? profile.agentId,
+  };
+}
+
+/** Only `--broker` reaches a real device. A broker or a chip that a profile names is never used. */
+async function open(profile: Profile, options: Options, contents: Survey, venue: Venue): Promise<[string, Play]> {
+  const broker = checkOption('--broker', brokerSchema, options.broker);
+  if (broker !== undefined) {
+    const { atBroker } = await import('../../rig/recording/at-broker.ts');
+    return [`${profile.clientId} on ${publicUrl(broker)}`, await atBroker(profile, broker, venue)];
+  }
+  if (options.at === 'device') {
+    const { atEmulated } = await import('../../rig/recording/at-emulated.ts');
+    return ['the emulated device', await atEmulated(profile, venue)];
+  }
+  if (contents.questions === 0) throw new VoxpinError('no_turns', 'the recording holds no question to ask an agent');
+  const agent = agentFrom(options.agent, profile);
+  const { atAgent } = await import('../../rig/recording/at-agent.ts');
+  const name = agent ? `the agent at ${publicUrl(agent.url)}` : 'the local agent';
+  return [name, await atAgent({ profile, agent, sentences: contents.sentences }, venue)];
+}
+
+function verdictLines({ turn, at, title, differences }: TurnVerdict): string[] {
+  const side = (sign: string, kind: string, texts: readonly string[]): string[] =>
+    texts.map((text) => `         ${sign} ${kind.padEnd(9)}${text}`);
+  return [
+    `${differences.length > 0 ? 'DIFFERS' : 'same   '}  turn ${turn} at ${(at / 1000).toFixed(1)} s, ${title}`,
+    ...differences.flatMap(({ kind, recorded, replayed }) => [
+      ...side('-', kind, recorded),
+      ...side('+', kind, replayed),
+    ]),
+  ];
+}
+
+async function play(path: string, given: Options): Promise<void> {
+  const options = { ...given, at: sideOf(given) };
+  const tell = options.json ? (): void => {} : print;
+  const recording = await openRecording(path);
+  const profile = await profileFor(recording, options);
+  const contents = await survey(recording);
+  const hide = hiderFor({ ...profile, broker: options.broker ?? profile.broker }, options.agent);
+  const [teardown, signal] = [new Teardown(), stopSignal()];
+  let [compared, differing] = [0, 0];
+  try {
+    const [name, player] = await open(profile, options, contents, { teardown, hide, signal });
+    tell([`replaying ${recording.file} at ${name}`]);
+    if (contents.broken) tell(['the recording breaks off; it is played as far as it goes']);
+    for await (const verdict of replay(recording, player, signal)) {
+      const same = verdict.differences.length === 0;
+      compared++;
+      if (!same) differing++;
+      tell(verdictLines(verdict));
+      if (options.json) process.stdout.write(`${jsonLine({ type: 'replayed', same, ...verdict })}\n`);
+    }
+  } finally {
+    await teardown.run();
+  }
+  if (signal.aborted) throw new VoxpinError('stopped', 'stopped before the recording was over');
+  if (compared === 0) throw new VoxpinError('no_turns', 'the recording holds nothing that could be compared there');
+  const turns = `${compared} ${compared === 1 ? 'turn' : 'turns'}`;
+  tell([differing > 0 ? `${differing} of ${turns} differed (- recorded, + now)` : `no difference in ${turns}`]);
+  if (differing > 0) process.exitCode = 1;
+}

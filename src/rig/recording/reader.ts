@@ -3,8 +3,6 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { onFile } from '../../audio/wav.ts';
 import { messageOf, VoxpinError } from '../../core/errors.ts';
-import { defineProfile } from '../../profile/profile.ts';
-import type { Profile, ProfileInput } from '../../profile/schema.ts';
 import { parseWith } from '../../protocol/json-rpc.ts';
 import { recordingsIn } from './folder.ts';
 import {
@@ -99,13 +97,4 @@ export async function openRecording(path: string): Promise<Recording> {
     if (!status.isFile()) throw new Error('it is not a plain file');
     return { file, header: await headerOf(file, status.size), entries: () => entriesOf(file, status.size) };
   });
-}
-
-/** The recorded device, with mock pins and no broker. */
-export function recordedProfile({ file, header }: Recording): Profile {
-  try {
-    return defineProfile(header.profile as ProfileInput);
-  } catch (error) {
-    throw badLine(file, 1, `${messageOf(error)}\ngive the device's profile with --profile`);
-  }
 }

@@ -1,0 +1,121 @@
+import { Device } from '../../bridge/device.ts';
+import { VoxpinError } from '../../core/errors.ts';
+import { Recent } from '../../core/recent.ts';
+import { VirtualClock } from '../../core/virtual-clock.ts';
+import { levelFor } from '../../hardware/outputs.ts';
+import { VirtualMicrophone } from '../../hardware/virtual/microphone.ts';
+import { VirtualPins } from '../../hardware/virtual/pins.ts';
+import { VirtualSpeaker } from '../../hardware/virtual/speaker.ts';
+import type { Link, LinkListener } from '../../link/link.ts';
+import type { Profile } from '../../profile/schema.ts';
+import { success } from '../../protocol/json-rpc.ts';
+import { differences, FACT_KINDS, Facts, paramOf, readRpc } from './facts.ts';
+import { replaying } from './profile.ts';
+import { redactPayload, withoutSecrets } from './redact.ts';
+import type { Play, Venue } from './replay.ts';
+import type { Cue, Question } from './turns.ts';
+
+const REMEMBERED_TASKS = 1024;
+
+/** A link with the recorded platform at its far end. */
+class RecordedLink implements Link {
+  readonly url = 'the recording';
+  #listener: LinkListener | undefined;
+  /** The platform's answer to `initializeSession`, while the link is up. */
+  #welcome: object | undefined;
+
+  start(listener: LinkListener): void {
+    this.#listener = listener;
+  }
+
+  up(welcome: object): void {
+    const wasUp = this.#welcome;
+    this.#welcome = welcome;
+    if (!wasUp) this.#listener?.up({ mqttVersion: '5', userProperties: {} });
+  }
+
+  down(): void {
+    this.#welcome = undefined;
+    this.#listener?.down(new VoxpinError('link_lost', 'the link was lost here in the recording'));
+  }
+
+  deliver(payload: string): void {
+    this.#listener?.message({ topic: '', payload: Buffer.from(payload), retained: false });
+  }
+
+  publish(_: string, payload: string | Buffer): void {
+    const welcome = this.#welcome;
+    const rpc = readRpc(payload);
+    if (rpc?.kind !== 'call' || rpc.method !== 'initializeSession' || !welcome) return;
+    queueMicrotask(() => this.deliver(success(rpc.id ?? 0, welcome)));
+  }
+
+  async subscribe(): Promise<void> {}
+  unsubscribe(): void {}
+  async stop(): Promise<void> {}
+}
+
+/**
+ * Plays the platform's side at an emulated device. Every message comes as it was and when it did, on a virtual clock,
+ * so timeouts, pulses and interruptions fall as they fell, and no waiting is done. The pins are always mocks.
+ */
+export async function atEmulated(given: Profile, { teardown, hide }: Venue): Promise<Play> {
+  const profile = { ...replaying(given), mcp: false };
+  const clock = new VirtualClock();
+  const [link, pins, facts] = [new RecordedLink(), new VirtualPins(clock), new Facts()];
+  const microphone = new VirtualMicrophone(clock, { paced: false, continuous: false });
+  const device = new Device({ profile, clock, link, pins, microphone, speaker: new VirtualSpeaker(clock) });
+  /** The ids that the device has picked this time, by those that it picked then. */
+  const tasks = new Recent<string, unknown>(REMEMBERED_TASKS);
+  let asking: string | undefined;
+  let over = false;
+
+  device.events.on((event) => facts.event(withoutSecrets(event, hide)));
+  device.output.on(() => facts.played());
+  device.wire.on(({ way, payload }) => {
+    const rpc = readRpc(redactPayload(payload, hide));
+    const asks = way === 'up' && rpc?.kind === 'call' && rpc.method.endsWith('Talk');
+    if (asks && asking !== undefined) tasks.set(asking, paramOf(rpc, 'taskId'));
+    facts.message(way, rpc);
+  });
+  teardown.add(() => device.stop());
+  // The clock would not wait for the resampler to load.
+  await Promise.all([device.start(), import('../../audio/speex.ts')]);
+
+  const ask = async (question: Question): Promise<void> => {
+    asking = question.taskId;
+    const turn = 'text' in question ? device.type(question.text, question.images) : device.press();
+    void turn?.then(() => {
+      over ||= asking === question.taskId;
+    });
+    if ('text' in question || !turn) return;
+    await microphone.speak(question.speech);
+    device.release();
+  };
+  const obey = (cue: Cue): void => {
+    if (cue.kind === 'online') link.up(cue.result);
+    else if (cue.kind === 'offline') link.down();
+    else if (cue.kind === 'command') void device.run(cue.command);
+    else if (cue.kind === 'over' && !over && device.state !== 'idle') device.interrupt();
+    else if (cue.kind === 'message') {
+      const taskId = tasks.get(cue.taskId ?? '');
+      const renamed = (): string => JSON.stringify(taskId);
+      link.deliver(taskId ? cue.payload.replaceAll(JSON.stringify(cue.taskId), renamed) : cue.payload);
+    }
+    for (const [name, value] of Object.entries(cue.kind === 'inputs' ? cue.values : {})) {
+      const input = profile.inputs[name];
+      if (input?.type === 'sensor') pins.drive(input.line, levelFor(value === true, input.activeLow));
+    }
+  };
+
+  return async ({ question, cues, endsAt, facts: recorded = [] }) => {
+    over = false;
+    if (question) await ask(question);
+    for (const cue of cues) {
+      await clock.advance(Math.max(0, cue.at - clock.now()));
+      obey(cue);
+    }
+    await clock.advance(Math.max(0, endsAt - clock.now()));
+    return differences(recorded, facts.take(), FACT_KINDS);
+  };
+}

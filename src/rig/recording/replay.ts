@@ -1,0 +1,88 @@
+import { durationMs } from '../../audio/pcm.ts';
+import { quote } from '../../core/errors.ts';
+import { describeDuration } from '../scenario/values.ts';
+import type { Teardown } from '../teardown.ts';
+import type { Difference } from './facts.ts';
+import type { Recording } from './reader.ts';
+import type { Hide } from './redact.ts';
+import { type RecordedTurn, turnsOf } from './turns.ts';
+
+/** Each costs the recogniser time to prepare. */
+const MAX_SENTENCES = 500;
+
+/** Plays one turn, and says how it went differently. Gives undefined for a turn of which it can judge nothing. */
+export type Play = (turn: RecordedTurn) => Promise<Difference[] | undefined>;
+
+export interface Venue {
+  /** What is started is undone here. */
+  readonly teardown: Teardown;
+  /** Applied to what happens now as it was to the recording, so that hidden values compare equal. */
+  readonly hide: Hide;
+  readonly signal: AbortSignal;
+}
+
+export interface Survey {
+  readonly questions: number;
+  /** What was heard, for a recogniser that needs to be told what it may hear. */
+  readonly sentences: readonly string[];
+  readonly broken: boolean;
+}
+
+export interface TurnVerdict {
+  /** Counts from 1, the same wherever the recording is played. */
+  readonly turn: number;
+  /** Milliseconds into the recording. */
+  readonly at: number;
+  readonly title: string;
+  readonly differences: readonly Difference[];
+}
+
+/** Reads the whole recording, so that a damaged one is refused before any of it is played. */
+export async function survey(recording: Recording): Promise<Survey> {
+  const sentences = new Set<string>();
+  let [questions, broken] = [0, false];
+  for await (const turn of turnsOf(recording)) {
+    if (turn.question) questions++;
+    const heard = heardIn(turn);
+    if (heard && sentences.size < MAX_SENTENCES) sentences.add(heard);
+    broken = turn.broken;
+  }
+  return { questions, sentences: [...sentences], broken };
+}
+
+export function heardIn({ events }: RecordedTurn): string | undefined {
+  return events.find((event) => event.type === 'heard')?.text;
+}
+
+function titleOf(turn: RecordedTurn): string {
+  const { question, facts = [] } = turn;
+  if (!question) {
+    const first = facts.find(({ kind }) => kind === 'command' || kind === 'reply');
+    return `${first?.local ? 'on the device' : 'unasked'}${first ? `: ${first.text.slice(0, 80)}` : ''}`;
+  }
+  if ('text' in question) return `typed ${quote(question.text, 80)}`;
+  const heard = heardIn(turn);
+  return `said ${heard ? quote(heard, 80) : `something for ${describeDuration(durationMs(question.speech.length))}`}`;
+}
+
+/** For a turn that was cut short: what the replay did besides may have been about to happen then too. */
+export function withoutAdditions(differences: readonly Difference[]): Difference[] {
+  return differences.filter(({ recorded }) => recorded.length > 0);
+}
+
+/** Plays every turn in order, and gives a verdict on each that could be judged. It ends early if `signal` aborts. */
+export async function* replay(recording: Recording, play: Play, signal: AbortSignal): AsyncGenerator<TurnVerdict> {
+  let number = 0;
+  for await (const turn of turnsOf(recording)) {
+    const found = await play(turn);
+    if (signal.aborted) return;
+    if (turn.facts) number++;
+    if (!turn.facts || !found) continue;
+    yield {
+      turn: number,
+      at: turn.at,
+      title: titleOf(turn),
+      differences: turn.broken ? withoutAdditions(found) : found,
+    };
+  }
+}
