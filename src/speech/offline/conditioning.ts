@@ -10,8 +10,8 @@ const FLOOR_RATIO = 2;
 const SPEECH_RATIO = 0.18;
 /** A click is shorter. */
 const MIN_LOUD_FRAMES = 5;
-/** Speech rises and falls by more than 5 dB. A tone or a hiss does not. */
-const MIN_SWING_RATIO = 1.8;
+/** Speech rises and falls by more than 3 dB. A tone or a hiss does not. */
+const MIN_SWING_RATIO = 1.4;
 /** Noise is removed if it is within 50 dB of the loudest frame, and enough of it lies outside the speech to measure. */
 const NOISY_RATIO = 0.003;
 const MIN_NOISE_SAMPLES = sampleCount(100);
