@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { freePort, NodeProcess, voxpin } from '../../scripts/rigs/processes.ts';
@@ -39,6 +39,20 @@ test("a failure shows the file and line, what was expected and the events, with 
   );
   expect(stdout).toContain('1 passed, 1 failed');
   expect(stdout).not.toContain('\x1b');
+});
+
+test("reports are written for a failing run, without the profile's secrets", async () => {
+  const folder = folderOf({
+    'a.yaml': { profile: 'profile.yaml', steps: [{ type: 'my password is hunter22' }, { expect: { reply: 'No.' } }] },
+    'profile.yaml': { password: 'hunter22', actuators: { light: { type: 'switch', line: 17 } } },
+  });
+  const marks = { junit: '<failure', html: 'data:audio/', vcd: '$enddefinitions' };
+  const options = Object.keys(marks).flatMap((format) => [`--${format}`, join(folder, format)]);
+  expect(await voxpinTest(folder, ...options)).toMatchObject({ code: 1, stderr: '' });
+  for (const [format, mark] of Object.entries(marks)) {
+    const report = readFileSync(join(folder, format), 'utf8');
+    expect([format, report.includes(mark), report.includes('hunter22')]).toEqual([format, true, false]);
+  }
 });
 
 test('the faults of every file are reported before anything runs', async () => {

@@ -31,6 +31,13 @@ check('an example scenario runs unchanged on real lines, with jumpers to spare o
   assert.deepEqual(chip.written(6), [1, 0, 1, 1]);
 });
 
+check('speech moves a real pin, seen on the line that --wire names', async (test) => {
+  addChip(test).wire([27, 5]);
+  const steps = [{ say: 'turn on the fan' }, { expect: { pin: 27, level: 'high', within: '14s' } }];
+  const program = start(test, ['test', writeScenario(steps), '--board', '--wire', 'fan=5']);
+  assert.deepEqual(await verdicts(program), ['passed']);
+});
+
 check('a loose jumper fails a pin expectation, none at all is an error, and the output ends safe', async (test) => {
   const chip = addChip(test);
   const steps = [lightOn, { expect: { pin: 17, level: 'high', within: '3s' } }];

@@ -5,6 +5,7 @@ import { asVoxpinError, quote, VoxpinError } from '../../core/errors.ts';
 import { loadProfile } from '../../profile/profile.ts';
 import { brokerSchema } from '../../profile/schema.ts';
 import { idSchema } from '../../protocol/topics.ts';
+import type { ReportPaths } from '../../rig/report/reports.ts';
 import { findScenarioFiles } from '../../rig/scenario/find.ts';
 import { loadScenario, type Scenario } from '../../rig/scenario/load.ts';
 import { Names } from '../../rig/scenario/names.ts';
@@ -18,7 +19,7 @@ import { agentFrom } from '../loop.ts';
 import { resultJsonLines, resultLines, summaryLine } from '../scenario-lines.ts';
 import { stopSignal } from '../signals.ts';
 
-interface Options {
+interface Options extends ReportPaths {
   readonly profile?: string;
   readonly agent?: string;
   readonly board?: boolean;
@@ -62,6 +63,9 @@ export function define(command: Command): void {
     .option('--seed <n>', "override each scenario's seed", integer(0, 0xffff_ffff))
     .option('--real-time', 'skip no waits on the emulated device')
     .option('--json', "print each scenario's events and verdict as JSON Lines")
+    .option('--junit <file>', 'write a JUnit XML report')
+    .option('--html <file>', 'write one page with a timeline and playable audio')
+    .option('--vcd <file>', 'write the pins and states for PulseView or GTKWave')
     .action(test);
 }
 
@@ -69,12 +73,13 @@ async function test(paths: string[], options: Options): Promise<void> {
   const { repeat, jobs, realTime, json } = options;
   const place = placeFrom(options);
   const scenarios = await scenariosFrom(paths, options);
+  const writeReports = await reportsFor(scenarios, options);
   const signal = stopSignal();
   // A suspended process could not keep maxOnMs.
   if (place.kind === 'board') process.on('SIGTSTP', () => {});
   const runs = scenarios.flatMap((scenario): Run[] => {
     const agent = options.agent === undefined ? undefined : agentFrom(options.agent, scenario.profile);
-    const runOptions = { place, agent, realTime, keep: false, signal };
+    const runOptions = { place, agent, realTime, keep: options.html !== undefined, signal };
     return Array.from({ length: repeat }, (_, index) => ({ scenario, run: index + 1, options: runOptions }));
   });
 
@@ -85,6 +90,27 @@ async function test(paths: string[], options: Options): Promise<void> {
   const results = await runScenarios(runs, jobs, show);
   if (!json) print([summaryLine(results, runs.length, describePlace(place), systemClock.now() - startedAt)]);
   if (results.filter(({ outcome }) => outcome === 'passed').length < runs.length) process.exitCode = 1;
+  await writeReports?.(results);
+}
+
+/** Claims the report files before anything runs, and gives the function that fills them. */
+async function reportsFor(
+  scenarios: readonly Scenario[],
+  options: Options,
+): Promise<((results: readonly ScenarioResult[]) => Promise<void>) | undefined> {
+  if ((options.junit ?? options.html ?? options.vcd) === undefined) return undefined;
+  const [{ openReports }, { hiderFor }] = await Promise.all([
+    import('../../rig/report/reports.ts'),
+    import('../record.ts'),
+  ]);
+  const write = await openReports(
+    options,
+    scenarios.map(({ file }) => file),
+  );
+  // Many scenarios share a profile, and one pass over the results is enough for each.
+  const profiles = new Map(scenarios.map(({ profile }) => [JSON.stringify(profile), profile]));
+  const hiders = [...profiles.values()].map((profile) => hiderFor(profile, options.agent));
+  return (results) => write(results, (json) => hiders.reduce((text, hide) => hide(text), json));
 }
 
 function placeFrom({ board, wire, broker, mouth, jobs }: Options): Place {

@@ -31,10 +31,10 @@ const LANES: Readonly<Partial<Record<Subject, readonly string[]>>> = {
 };
 
 function told({ event, silent }: Entry): string {
-  if (event.type === 'turn') return `turn ${event.outcome}`;
+  if (event.type === 'turn') return event.outcome;
   const code = event.type === 'error' ? `${event.code}: ` : '';
   const hush = event.type === 'playback' && silent ? ', all of it silent' : '';
-  return `${event.type} ${code}${describeEvent(event) ?? ''}${hush}`;
+  return `${code}${describeEvent(event) ?? event.type}${hush}`;
 }
 
 /** Decides which events count for `expect`, `never` and `check`. Its window opens when the latest action began. */
@@ -100,7 +100,7 @@ export class Judge {
     const fits = (entry: Entry): boolean =>
       entry.event.at <= deadline && !this.#taken.has(entry.index) && matches(entry);
     const found = await timeline.find(from?.index ?? this.#window ?? this.#started, fits, deadline, signal);
-    return found ? told(found) : this.now();
+    return found ? `it came: ${told(found)}` : this.now();
   }
 
   async check({ actuator, value, pin, level, state }: Pattern): Promise<Verdict> {
@@ -143,6 +143,6 @@ export class Judge {
     if (entries.some(fits)) return 'it came too early, before what an earlier step expected';
     const others = entries.filter(({ event, index }) => event.type === subject && !this.#taken.has(index));
     const nearest = others.at(-1) ?? entries.findLast(({ event }) => event.type === 'error');
-    return nearest ? `it did not come; there was ${told(nearest)}` : 'it did not come';
+    return nearest ? `it did not come; the last ${nearest.event.type} event was: ${told(nearest)}` : 'it did not come';
   }
 }

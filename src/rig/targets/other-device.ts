@@ -17,6 +17,7 @@ import type { Target } from './target.ts';
 
 /** Time for someone to reset a board that does not come back by itself. */
 const SESSION_MS = 30_000;
+const RENEW_MS = 500;
 const ON_THE_WIRE: readonly Subject[] = ['heard', 'typed', 'reply', 'command', 'actuator', 'error'];
 const OUT_OF_REACH: readonly Step['kind'][] = ['type', 'press', 'set', 'interrupt'];
 
@@ -133,10 +134,15 @@ export async function otherDeviceTarget(
       }),
   });
 
-  // It may still believe in the session of an earlier run.
-  link.publish(topicFor(DOWNLINK, profile), notification('destroySession', {}));
-  const opened = ({ event }: { event: { type: string } }): boolean => event.type === 'session';
-  if (!(await timeline.find(0, opened, clock.now() + SESSION_MS, signal))) {
+  // It may still believe in the session of an earlier run. Any device opens a new one once that is destroyed, but
+  // ours would wait longer each time, so it is first asked in our own way.
+  const opensOn = async (method: string, withinMs: number): Promise<boolean> => {
+    link.publish(topicFor(DOWNLINK, profile), notification(method, {}));
+    return (
+      (await timeline.find(0, ({ event }) => event.type === 'session', clock.now() + withinMs, signal)) !== undefined
+    );
+  };
+  if (!(await opensOn('renewSession', RENEW_MS)) && !(await opensOn('destroySession', SESSION_MS))) {
     const device = `${profile.clientId} opened no session with the agent "${profile.agentId}" on ${link.url}`;
     throw new VoxpinError('no_device', `${device} within ${SESSION_MS / 1000} s`);
   }

@@ -69,7 +69,7 @@ export function ownDeviceTarget(stage: Stage, parts: OwnDeviceParts): Target {
       await hardware.speak(samples, signal);
       if (pushes) device.release();
     },
-    type: (text) => void device.type(text),
+    type: (text, images) => void device.type(text, images),
     interrupt: () => device.interrupt(),
     async setInput(name, value, signal) {
       const { type, line, activeLow, debounceMs } = inputs[name] as InputSpec;

@@ -1,5 +1,6 @@
 import type { Clock } from '../../core/clock.ts';
 import type { Command, DeviceState } from '../../protocol/command.ts';
+import type { Image } from '../../protocol/messages.ts';
 import type { Faults } from '../faults/faults.ts';
 import type { Names } from '../scenario/names.ts';
 import type { Step } from '../scenario/schema.ts';
@@ -19,7 +20,7 @@ export interface Target {
   /** Resolves when the device has finished its reply and would listen. */
   attention(signal: AbortSignal): Promise<void>;
   speak(samples: Int16Array, signal: AbortSignal): Promise<void>;
-  type(text: string): void;
+  type(text: string, images?: readonly Image[]): void;
   interrupt(): void;
   /** These three resolve once the device has taken it in, or has had its time to. */
   setInput(name: string, active: boolean, signal: AbortSignal): Promise<void>;
