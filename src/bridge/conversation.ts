@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { durationMs } from '../audio/pcm.ts';
 import type { Clock } from '../core/clock.ts';
 import { Emitter } from '../core/emitter.ts';
@@ -10,6 +9,7 @@ import { notification } from '../protocol/json-rpc.ts';
 import type { Call, Image } from '../protocol/messages.ts';
 import type { Playback } from './playback.ts';
 import type { Session } from './session.ts';
+import { taskPrefix } from './task-ids.ts';
 import { Turn, type TurnContext, type TurnResult } from './turn.ts';
 import { Utterance } from './utterance.ts';
 
@@ -35,7 +35,7 @@ export class Conversation {
   /** Until when a task is ignored. The device's own ids never return; an agent may use one of its ids again. */
   readonly #abandoned = new Recent<string, number>(REMEMBERED_TASKS);
   /** Marks the task ids that the device has picked. */
-  readonly #prefix = `${randomBytes(6).toString('hex')}-`;
+  readonly #prefix: string;
   #tasks = 0;
   /** Where a message without a task id belongs. */
   #latest: Turn | undefined;
@@ -53,6 +53,7 @@ export class Conversation {
   ) {
     this.#profile = profile;
     this.#session = session;
+    this.#prefix = taskPrefix(profile.clientId);
     const closed = (turn: Turn, result: TurnResult): void => this.#closed(turn, result);
     this.#context = { clock, events, playback, timeouts: profile.timeouts, changed, closed };
   }

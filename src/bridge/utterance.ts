@@ -36,7 +36,9 @@ export class Utterance {
   push(samples: Int16Array): void {
     this.#length += samples.length;
     for (let start = 0; start < samples.length; ) {
-      const part = samples.subarray(start, start + this.#frameLength - this.#heldLength);
+      const room = this.#frameLength - this.#heldLength;
+      // Samples that fit go on as they are, with any encoding that they carry.
+      const part = start === 0 && samples.length <= room ? samples : samples.subarray(start, start + room);
       start += part.length;
       this.#held.push(part);
       this.#heldLength += part.length;

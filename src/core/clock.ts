@@ -1,3 +1,5 @@
+import { performance } from 'node:perf_hooks';
+
 export type Cancel = () => void;
 
 /** The only source of time, so that a test or a scenario can swap it. */
@@ -8,9 +10,11 @@ export interface Clock {
   after(delayMs: number, callback: () => void): Cancel;
 }
 
+const { timeOrigin } = performance;
+
 /** Counts from the Unix epoch as it stood when the process started, so that processes can compare times. */
 export const systemClock: Clock = {
-  now: (): number => performance.timeOrigin + performance.now(),
+  now: (): number => timeOrigin + performance.now(),
   after(delayMs: number, callback: () => void): Cancel {
     const timer = setTimeout(callback, Math.max(0, Math.ceil(delayMs)));
     return () => clearTimeout(timer);

@@ -31,12 +31,18 @@ export class MqttLink implements Link {
   #cut = false;
   #unacknowledged = 0;
   #acknowledged = 0;
+  #lost = 0;
 
   constructor(settings: MqttSettings, clock: Clock) {
     this.url = publicUrl(settings.broker);
     this.#settings = settings;
     this.#clock = clock;
     this.#timer = new Timer(clock);
+  }
+
+  /** Messages that the broker has refused, or did not acknowledge before their connection ended. */
+  get lost(): number {
+    return this.#lost;
   }
 
   start(listener: LinkListener, greeting?: Greeting): void {
@@ -73,9 +79,14 @@ export class MqttLink implements Link {
       ? { ...AT_LEAST_ONCE, retain, properties: userProperties && { userProperties } }
       : AT_LEAST_ONCE;
     client.publish(topic, payload, flags, (error) => {
-      if (client !== this.#client) return;
+      if (client !== this.#client) {
+        // It was counted as lost when the link let go of this client, which a stopping link still waits for.
+        if (!error) this.#lost--;
+        return;
+      }
       this.#unacknowledged--;
       this.#acknowledged++;
+      if (error) this.#lost++;
       if (error && 'code' in error) {
         this.#listener?.refused?.(
           new VoxpinError('publish_refused', `${this.url} refused a message on ${topic}: ${error.message}`),
@@ -96,7 +107,7 @@ export class MqttLink implements Link {
 
   async stop(): Promise<void> {
     const client = this.#client;
-    this.#client = undefined;
+    this.#letGo();
     this.#listener = undefined;
     this.#timer.clear();
     if (client?.connected) {
@@ -154,12 +165,17 @@ export class MqttLink implements Link {
     });
   }
 
+  #letGo(): void {
+    this.#client = undefined;
+    this.#connectedAt = undefined;
+    this.#lost += this.#unacknowledged;
+    this.#unacknowledged = 0;
+  }
+
   #lose(client: MqttClient, cause?: Error): void {
     if (client !== this.#client) return;
     const connectedAt = this.#connectedAt;
-    this.#client = undefined;
-    this.#connectedAt = undefined;
-    this.#unacknowledged = 0;
+    this.#letGo();
     client.end(true);
 
     if (connectedAt !== undefined) {

@@ -48,6 +48,20 @@ export const voiceFields = {
   final: z.boolean().optional(),
 };
 
+const OPENING = '{"jsonrpc":"2.0","method":"voiceTalk","params":';
+
+/** Samples that never change and so can carry their own encoding. A part or a copy of them carries none. */
+type Encoded = Int16Array & { readonly base64?: string };
+
+function base64Of(samples: Encoded): string {
+  return samples.base64 ?? toBytes(samples).toString('base64');
+}
+
+/** Marks samples that will be sent many times as one whole frame, so that they are encoded only once. */
+export function encodeOnce(samples: Int16Array): Int16Array {
+  return Object.assign(samples, { base64: base64Of(samples) });
+}
+
 /**
  * A whole `voiceTalk` notification. `scope` holds the task's id and, towards an agent, the session's.
  * The audio is spliced in because base64 needs no escaping and JSON.stringify would scan all of it.
@@ -62,6 +76,11 @@ export function voiceTalk(scope: object, frame: VoiceFrame): string {
     seq,
     final: final || undefined,
   });
-  const audio = toBytes(samples).toString('base64');
-  return `{"jsonrpc":"2.0","method":"voiceTalk","params":${fields.slice(0, -1)},"audioBase64":"${audio}"}}`;
+  const audio = base64Of(samples);
+  return `${OPENING}${fields.slice(0, -1)},"audioBase64":"${audio}"}}`;
+}
+
+/** Whether `voiceTalk` made this message. */
+export function isVoiceTalk(message: string): boolean {
+  return message.startsWith(OPENING);
 }

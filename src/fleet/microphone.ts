@@ -1,0 +1,111 @@
+import { durationMs, sampleCount, slices } from '../audio/pcm.ts';
+import type { Cancel } from '../core/clock.ts';
+import type { Microphone, MicrophoneListener } from '../hardware/microphone.ts';
+import type { Profile } from '../profile/schema.ts';
+import { encodeOnce } from '../protocol/voice-frame.ts';
+import type { WheelClock } from './wheel-clock.ts';
+
+/** The speech gate should hear what it would from a sound card. */
+const GATE_CHUNK_MS = 20;
+
+/** Sound cut into chunks and encoded once, for all the devices of a thread. */
+export class Sounds {
+  /** What is heard between clips. A device with a talk button needs none. */
+  readonly silence: Int16Array | undefined;
+  readonly #chunkLength: number;
+  readonly #chunks = new Map<Int16Array, Int16Array[]>();
+
+  constructor({ listen, frameMs }: Profile['audio']) {
+    this.#chunkLength = sampleCount(listen === 'vad' ? GATE_CHUNK_MS : frameMs);
+    this.silence = listen === 'push' ? undefined : encodeOnce(new Int16Array(this.#chunkLength));
+  }
+
+  chunksOf(clip: Int16Array): readonly Int16Array[] {
+    const chunks =
+      this.#chunks.get(clip) ?? [...slices(clip, this.#chunkLength)].map((chunk) => encodeOnce(this.#fill(chunk)));
+    this.#chunks.set(clip, chunks);
+    return chunks;
+  }
+
+  /** A stream goes on in whole frames, so silence fills the last of a clip. */
+  #fill(chunk: Int16Array): Int16Array {
+    if (!this.silence || chunk.length === this.#chunkLength) return chunk;
+    const whole = new Int16Array(this.#chunkLength);
+    whole.set(chunk);
+    return whole;
+  }
+}
+
+interface Speech {
+  readonly chunks: readonly Int16Array[];
+  readonly done: (endedAt: number) => void;
+  next: number;
+  samplesLeft: number;
+}
+
+/** Hands out shared chunks in real time, each when its last sample would have been spoken. */
+export class SharedMicrophone implements Microphone {
+  readonly #clock: WheelClock;
+  readonly #sounds: Sounds;
+  #listener: MicrophoneListener | undefined;
+  #speech: Speech | undefined;
+  #cancel: Cancel | undefined;
+  #dueAt = 0;
+
+  constructor(clock: WheelClock, sounds: Sounds) {
+    this.#clock = clock;
+    this.#sounds = sounds;
+  }
+
+  async start(listener: MicrophoneListener): Promise<void> {
+    this.#listener = listener;
+    this.#resume();
+  }
+
+  /** One clip at a time. Gives the time at which its last sample was spoken, or at which the microphone stopped. */
+  speak(clip: Int16Array): Promise<number> {
+    if (!this.#listener) return Promise.resolve(this.#clock.now());
+    return new Promise((done) => {
+      this.#speech = { chunks: this.#sounds.chunksOf(clip), done, next: 0, samplesLeft: clip.length };
+      if (!this.#sounds.silence) this.#resume();
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#listener = undefined;
+    this.#cancel?.();
+    this.#speech?.done(this.#clock.now());
+    this.#speech = undefined;
+  }
+
+  get #chunk(): Int16Array | undefined {
+    return this.#speech ? this.#speech.chunks[this.#speech.next] : this.#sounds.silence;
+  }
+
+  #resume(): void {
+    this.#dueAt = this.#clock.nextTickAt();
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    const chunk = this.#chunk;
+    if (!chunk) return;
+    this.#dueAt += durationMs(chunk.length);
+    this.#cancel = this.#clock.at(this.#dueAt, this.#deliver);
+  }
+
+  readonly #deliver = (): void => {
+    const chunk = this.#chunk as Int16Array;
+    const speech = this.#speech;
+    if (speech) {
+      speech.next++;
+      speech.samplesLeft -= chunk.length;
+      if (speech.samplesLeft <= 0) {
+        this.#speech = undefined;
+        speech.done(this.#clock.now() + durationMs(speech.samplesLeft));
+      }
+    }
+    this.#schedule();
+    this.#listener?.audio(chunk);
+  };
+}

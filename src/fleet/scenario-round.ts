@@ -1,0 +1,34 @@
+import { Names } from '../rig/scenario/names.ts';
+import { playSteps } from '../rig/scenario/player.ts';
+import { Stage } from '../rig/stage.ts';
+import type { Hardware } from '../rig/targets/hardware.ts';
+import { ownDeviceTarget } from '../rig/targets/own-device.ts';
+import type { Target } from '../rig/targets/target.ts';
+import type { Member } from './member.ts';
+import type { ScenarioWork } from './plan.ts';
+
+/**
+ * Gets a scenario ready for a member that has yet to connect. The result plays it and says whether it passed. A step
+ * that does not pass is a failure under its line, unless `signal` cut it short.
+ */
+export function prepareRound(
+  { steps, speech }: ScenarioWork,
+  member: Member,
+): (signal: AbortSignal) => Promise<boolean> {
+  const { device, pins, microphone, speaker } = member;
+  const speak = (samples: Int16Array): Promise<void> => member.speak(samples);
+  const hardware: Hardware = { pins, microphone, speaker, speak, drive: (line, level) => pins.drive(line, level) };
+  const own = ownDeviceTarget(new Stage({ skips: false, seed: 0 }), {
+    device,
+    hardware,
+    names: new Names(device.profile),
+    speechFor: async (step) => speech.get(step) as Int16Array,
+  });
+  const target: Target = { ...own, speak, type: (text) => member.type(text) };
+  return async (signal) => {
+    const failed = (await playSteps(steps, target, signal)).find(({ failure }) => failure);
+    if (failed && !signal.aborted)
+      member.fail(`step_at_line_${failed.line}`, `${failed.title}: ${failed.failure?.actual}`);
+    return !failed && !signal.aborted;
+  };
+}

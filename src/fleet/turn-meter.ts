@@ -1,0 +1,105 @@
+import { type Clock, Timer } from '../core/clock.ts';
+import type { EventOf, VoxpinEvent } from '../core/events.ts';
+import type { Profile } from '../profile/schema.ts';
+import type { Tally } from './tally.ts';
+
+interface Asked {
+  readonly over: () => void;
+  taskId?: string;
+  /** The end of the speech, or when the text was sent. */
+  endedAt?: number;
+  firstTextAt?: number;
+  firstAudioAt?: number;
+}
+
+/** Times one device's turns, each from the end of its question. */
+export class TurnMeter {
+  readonly #profile: Profile;
+  readonly #clock: Clock;
+  readonly #tally: Tally;
+  readonly #link: { readonly receivedAt: number };
+  readonly #patience: Timer;
+  #asked: Asked | undefined;
+  /** A turn that a new question interrupts still reports its end, which is not that of the new one. */
+  #lastTaskId: string | undefined;
+
+  constructor(profile: Profile, clock: Clock, tally: Tally, link: { readonly receivedAt: number }) {
+    this.#profile = profile;
+    this.#clock = clock;
+    this.#tally = tally;
+    this.#link = link;
+    this.#patience = new Timer(clock);
+  }
+
+  /** Whether a whole question has been sent and its turn is not over. */
+  get waiting(): boolean {
+    return this.#asked?.endedAt !== undefined;
+  }
+
+  /** A question begins. Resolves when its turn is over, in whatever way. */
+  begin(): Promise<void> {
+    this.drop();
+    this.#tally.counts.turns++;
+    return new Promise((over) => {
+      this.#asked = { over };
+    });
+  }
+
+  /** The bridge sets time limits on a turn, but speech that never became one needs its own. */
+  ended(at: number): void {
+    const asked = this.#asked;
+    if (!asked) return;
+    asked.endedAt = at;
+    if (asked.taskId === undefined) this.#patience.set(this.#profile.timeouts.replyMs, () => this.#giveUp());
+  }
+
+  sounded(): void {
+    if (this.#asked) this.#asked.firstAudioAt ??= this.#clock.now();
+  }
+
+  see(event: VoxpinEvent): void {
+    const asked = this.#asked;
+    const { type, taskId, at } = event;
+    if (!asked || taskId === undefined || taskId === this.#lastTaskId) return;
+    // Only the platform's answer makes a stream into a turn, and a turn may fail before its question is whole.
+    const names = this.#profile.audio.listen === 'open' || (type === 'turn' && event.outcome === 'failed');
+    if (type === 'typed' || type === 'utterance' || (names && asked.taskId === undefined)) {
+      asked.taskId = taskId;
+      this.#patience.clear();
+    }
+    // A platform may begin to answer while the user still speaks.
+    if (type === 'delta' && taskId === (asked.taskId ?? taskId)) asked.firstTextAt ??= at;
+    if (type === 'turn' && taskId === asked.taskId) this.#finish(asked, event);
+  }
+
+  /** Forgets the question, which counts as neither done nor failed. */
+  drop(): void {
+    this.#patience.clear();
+    this.#lastTaskId = this.#asked?.taskId ?? this.#lastTaskId;
+    this.#asked?.over();
+    this.#asked = undefined;
+  }
+
+  #finish({ endedAt, firstTextAt, firstAudioAt }: Asked, { outcome, at }: EventOf<'turn'>): void {
+    const { counts, times } = this.#tally;
+    const from = endedAt ?? at;
+    if (outcome === 'failed') counts.turnsFailed++;
+    if (outcome === 'done') {
+      counts.turnsDone++;
+      if (firstTextAt !== undefined) times.firstText.record(firstTextAt - from);
+      if (firstAudioAt !== undefined) times.firstAudio.record(firstAudioAt - from);
+      times.replyEnd.record(this.#link.receivedAt - from);
+      times.turn.record(at - from);
+    }
+    this.drop();
+  }
+
+  #giveUp(): void {
+    if (this.#profile.audio.listen === 'open') this.#tally.counts.unanswered++;
+    else {
+      this.#tally.counts.turnsFailed++;
+      this.#tally.fail('not_heard', 'the device found no speech in the clip, or was offline while it was spoken');
+    }
+    this.drop();
+  }
+}
