@@ -1,0 +1,131 @@
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { durationMs, toBytes } from '../../src/audio/pcm.ts';
+import { systemClock as clock } from '../../src/core/clock.ts';
+import { Cable } from '../../src/rig/faults/cable.ts';
+import { type Breach, type Entry, Ledger } from './ledger.ts';
+import { ACTUATORS, type Request } from './plan.ts';
+import { Recovery } from './recovery.ts';
+import type { Site } from './site.ts';
+import { Watched } from './watched.ts';
+
+export const KEEP_ALIVE_S = 2;
+const RECORDER = fileURLToPath(new URL('recorder.mjs', import.meta.url));
+/** Longer than any outage and the device's own time limits together. */
+const STUCK_MS = 40_000;
+/** For the recorder to take a sentence up and the device to notice it. */
+const PICK_UP_MS = 300;
+
+export interface Surroundings {
+  readonly folder: string;
+  readonly speech: ReadonlyMap<Request, Int16Array>;
+  readonly idleWithinMs: number;
+  readonly breach: Breach;
+}
+
+/** One running device with its cable and its recorder, and the means to talk to it. */
+export class Household {
+  readonly site: Site;
+  readonly cable: Cable;
+  readonly recovery: Recovery;
+  readonly #name: string;
+  readonly #around: Surroundings;
+  readonly #ledger: Ledger;
+  readonly #spool: string;
+  readonly #waiting = new Set<() => void>();
+  #device: Watched | undefined;
+  #unwatch: (() => void) | undefined;
+
+  constructor(name: string, site: Site, around: Surroundings) {
+    this.site = site;
+    this.cable = new Cable(() => site.brokerPort);
+    this.recovery = new Recovery(around.idleWithinMs);
+    this.#name = name;
+    this.#around = around;
+    this.#ledger = new Ledger(around.breach);
+    this.#spool = join(around.folder, `${name}.raw`);
+  }
+
+  get device(): Watched {
+    return this.#device as Watched;
+  }
+
+  async start(): Promise<void> {
+    const file = join(this.#around.folder, `${this.#name}.json`);
+    const profile = {
+      clientId: this.#name,
+      broker: `mqtt://127.0.0.1:${await this.cable.start()}`,
+      keepAliveS: KEEP_ALIVE_S,
+      actuators: ACTUATORS,
+      audio: {
+        mic: { command: [process.execPath, RECORDER, this.#spool] },
+        speaker: { command: ['dd', 'of=/dev/null', 'status=none'] },
+        echoCancelled: true,
+        endSilenceMs: 400,
+      },
+    };
+    writeFileSync(file, JSON.stringify(profile));
+    this.#device = new Watched(this.#name, ['run', '--profile', file]);
+    this.#unwatch = this.#device.seen.on((event) => {
+      this.recovery.see(event);
+      this.#ledger.see(event);
+      for (const look of this.#waiting) look();
+    });
+    await this.#device.events.next('state', { state: 'idle' });
+  }
+
+  async type(request: Request): Promise<Entry> {
+    const entry = this.#ledger.ask(request, false);
+    this.device.child.stdin.write(`${request.text}\n`);
+    await this.until(() => entry.outcome !== undefined);
+    return entry;
+  }
+
+  async say(request: Request): Promise<Entry> {
+    const entry = this.#ledger.ask(request, true);
+    const samples = this.#around.speech.get(request) as Int16Array;
+    const startedAt = clock.now();
+    writeFileSync(`${this.#spool}.part`, toBytes(samples));
+    renameSync(`${this.#spool}.part`, this.#spool);
+    await sleep(PICK_UP_MS);
+    // What a dead recorder has not taken up by now goes unheard.
+    if (startedAt < this.recovery.calmAt) rmSync(this.#spool, { force: true });
+    await sleep(durationMs(samples.length));
+    const maybeUnheard = (): boolean => startedAt < this.recovery.calmAt && this.recovery.state !== 'listening';
+    await this.until(() => entry.open.size === 0 && (entry.outcome !== undefined || maybeUnheard()));
+    return entry;
+  }
+
+  /** Resolves when a new recorder has had time to start. */
+  async killRecorder(): Promise<void> {
+    this.device.killChildren(RECORDER);
+    await sleep(PICK_UP_MS);
+  }
+
+  /** Looks after each event of the device. */
+  until(holds: () => boolean): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        const last = this.device.events.all.slice(-10).map((event) => JSON.stringify(event));
+        reject(new Error([`${this.#name} is stuck in ${this.recovery.state}`, ...last, this.device.stderr].join('\n')));
+      }, STUCK_MS).unref();
+      const look = (): void => {
+        if (!holds()) return;
+        clearTimeout(timer);
+        this.#waiting.delete(look);
+        resolve();
+      };
+      this.#waiting.add(look);
+      look();
+    });
+  }
+
+  async stop(): Promise<void> {
+    // Going to the safe values is no movement that was asked for.
+    this.#unwatch?.();
+    await this.#device?.stop();
+    await this.cable.stop();
+  }
+}

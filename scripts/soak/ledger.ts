@@ -1,0 +1,60 @@
+import type { EventOf, VoxpinEvent } from '../../src/core/events.ts';
+import type { Request } from './plan.ts';
+
+export type Breach = (rule: 'stuck' | 'twice' | 'wrong' | 'lost', detail: string) => void;
+
+/** One question to a device, and what became of it. */
+export interface Entry {
+  readonly request: Request;
+  readonly spoken: boolean;
+  /** A fault can split speech into several tasks, or leave it with none. */
+  readonly open: Set<string>;
+  outcome?: EventOf<'turn'>['outcome'];
+  commands: number;
+}
+
+/** Holds each command and each movement of one device against what it was asked. */
+export class Ledger {
+  readonly #breach: Breach;
+  readonly #byTask = new Map<string, Entry>();
+  readonly #latest: Partial<Record<'typed' | 'spoken', Entry>> = {};
+
+  constructor(breach: Breach) {
+    this.#breach = breach;
+  }
+
+  ask(request: Request, spoken: boolean): Entry {
+    const entry = { request, spoken, open: new Set<string>(), commands: 0 };
+    this.#latest[spoken ? 'spoken' : 'typed'] = entry;
+    return entry;
+  }
+
+  see(event: VoxpinEvent): void {
+    const { taskId } = event;
+    const entry = taskId === undefined ? undefined : (this.#byTask.get(taskId) ?? this.#enter(taskId, event));
+    const asked = `after ${JSON.stringify(entry?.request.text ?? null)}: ${JSON.stringify(event)}`;
+    if (event.type === 'turn' && entry?.open.delete(taskId as string)) entry.outcome = event.outcome;
+    if (event.type === 'error' && event.code === 'reply_timeout') this.#breach('stuck', asked);
+    if (event.type === 'actuator' && !this.#wanted(entry, event.name, event.value)) this.#breach('wrong', asked);
+    if (event.type !== 'command' || !event.ok || event.repeated) return;
+    if (
+      !entry?.open.has(taskId as string) ||
+      !this.#wanted(entry, event.name.replace('set_', ''), event.params.value)
+    ) {
+      this.#breach('wrong', asked);
+    } else if (++entry.commands > 1) {
+      this.#breach('twice', asked);
+    }
+  }
+
+  #enter(taskId: string, { type }: VoxpinEvent): Entry | undefined {
+    const entry = this.#latest[type === 'typed' ? 'typed' : 'spoken'];
+    if (entry) this.#byTask.set(taskId, entry);
+    entry?.open.add(taskId);
+    return entry;
+  }
+
+  #wanted(entry: Entry | undefined, actuator: string, value: unknown): boolean {
+    return entry?.request.actuator === actuator && entry.request.value === value;
+  }
+}

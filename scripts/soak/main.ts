@@ -1,0 +1,127 @@
+// Runs devices, platforms, agents and Mosquitto as separate processes through turns and seeded faults. Linux only.
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError } from 'commander';
+import { Teardown } from '../../src/rig/teardown.ts';
+import { speechOf } from '../../src/rig/voice.ts';
+import { openEngines } from '../../src/speech/select.ts';
+import type { Figure } from '../bench/figures.ts';
+import { Campaign } from './campaign.ts';
+import { Household, KEEP_ALIVE_S } from './household.ts';
+import type { Breach } from './ledger.ts';
+import { ENGLISH, planSteps, type Request } from './plan.ts';
+import { Site } from './site.ts';
+import { counts, flatness, logLength, recoveries } from './verdict.ts';
+import type { Watched } from './watched.ts';
+
+const SAMPLES = 60;
+const BREACHES_SHOWN = 5;
+const RULES = {
+  stuck: 'turns that waited for their time limit',
+  twice: 'commands that ran twice',
+  wrong: 'commands or movements that nobody asked for',
+  lost: 'turns that failed with no fault near',
+};
+
+function whole(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+const command = new Command('npm run soak --')
+  .option('--turns <n>', 'turns over all devices', whole, 10_000)
+  .option('--faults <n>', 'how many of them meet a fault', whole, 1000)
+  .option('--seed <n>', 'picks the turns and the faults', whole, 1)
+  .option('--devices <n>', 'devices side by side, shared between two sites', whole, 20)
+  .option('--idle-within-ms <n>', 'the time allowed from the end of an outage to idle', whole, 2000)
+  .option('--logs <folder>', "keep each process's events in this folder")
+  .parse();
+const options = command.opts<
+  Record<'turns' | 'faults' | 'seed' | 'devices' | 'idleWithinMs', number> & { logs?: string }
+>();
+if (options.turns < SAMPLES || options.faults > options.turns || options.devices < 2) {
+  command.error(`give at least ${SAMPLES} turns and 2 devices, and no more faults than turns`, { exitCode: 2 });
+}
+
+async function recordSentences(): Promise<Map<Request, Int16Array>> {
+  const engines = await openEngines();
+  const speech = new Map<Request, Int16Array>();
+  for (const request of ENGLISH)
+    speech.set(request, await speechOf({ kind: 'say', value: request.text }, engines.synthesiser));
+  await engines.close();
+  return speech;
+}
+
+async function soak(teardown: Teardown): Promise<Figure[]> {
+  const { turns, faults, seed, devices, idleWithinMs, logs } = options;
+  const breaches = { stuck: 0, twice: 0, wrong: 0, lost: 0 };
+  const breach: Breach = (rule, detail) => {
+    if (++breaches[rule] <= BREACHES_SHOWN) console.error(`${rule}: ${detail}`);
+  };
+  const folder = await mkdtemp(join(tmpdir(), 'voxpin-soak-'));
+  teardown.add(() => rm(folder, { recursive: true, force: true }));
+  const profile = join(folder, 'platform.json');
+  await writeFile(profile, JSON.stringify({ keepAliveS: KEEP_ALIVE_S }));
+
+  const sites = [new Site('a', 'agent', profile), new Site('b', 'platform', profile)] as const;
+  const around = { folder, speech: await recordSentences(), idleWithinMs, breach };
+  const homes = Array.from({ length: devices }, (_, n) => new Household(`device-${n}`, sites[n % 2] as Site, around));
+  for (const part of [...sites, ...homes]) {
+    teardown.add(() => part.stop());
+    await part.start();
+  }
+  const lasting = {
+    device: homes.map(({ device }) => device),
+    platform: [sites[0].survivor],
+    agent: [sites[1].survivor],
+  };
+  const servers = (): Watched[] => sites.flatMap(({ lives }) => lives);
+  if (logs) teardown.add(() => keepLogs(logs, [...lasting.device, ...servers()]));
+
+  const campaign = new Campaign(homes, breach);
+  const startedAt = performance.now();
+  const seconds = (): number => Math.round((performance.now() - startedAt) / 1000);
+  const watched = Object.values(lasting).flat();
+  const stride = Math.floor(turns / SAMPLES);
+  await campaign.run(planSteps(turns, faults, seed), (index) => {
+    // One after another, so that their collections do not stall the machine together.
+    for (const [place, one] of watched.entries()) {
+      if (index % stride === Math.floor((place * stride) / watched.length)) one.sample();
+    }
+    if (index > 0 && index % 1000 === 0) console.log(`${index} turns in ${seconds()} s`);
+  });
+  return [
+    { name: `run with seed ${seed} on ${devices} devices`, value: seconds(), unit: 's' },
+    ...counts(campaign),
+    ...Object.entries(RULES).map(([rule, name]) => ({ name, value: Reflect.get(breaches, rule), unit: '', atMost: 0 })),
+    ...recoveries(homes, campaign, idleWithinMs),
+    ...Object.entries(lasting).flatMap(([kind, processes]) => flatness(kind, processes)),
+    ...logLength('devices', lasting.device, campaign),
+    ...logLength('servers', servers(), campaign),
+  ];
+}
+
+async function keepLogs(folder: string, processes: readonly Watched[]): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  for (const { name, child, stdout } of processes) await writeFile(join(folder, `${name}-${child.pid}.log`), stdout);
+}
+
+const teardown = new Teardown();
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => teardown.run().finally(() => process.exit(1)));
+try {
+  for (const { name, value, unit, atMost } of await soak(teardown)) {
+    const holds = atMost === undefined || value <= atMost;
+    const limit = atMost === undefined ? '' : `at most ${atMost}${holds ? '' : '  BREACH'}`;
+    console.log(
+      `${name.padEnd(76)} ${String(Number(value.toFixed(2))).padStart(7)} ${unit.padEnd(3)} ${limit}`.trimEnd(),
+    );
+    if (!holds) process.exitCode = 1;
+  }
+} catch (error) {
+  console.error(error);
+  process.exitCode = 1;
+} finally {
+  await teardown.run();
+}
+process.exit();

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Cable } from '../../src/rig/faults/cable.ts';
+import { type Mosquitto, startMosquitto } from '../rigs/mosquitto.ts';
+import type { SharedKind } from './plan.ts';
+import { Watched } from './watched.ts';
+
+type Role = 'platform' | 'agent';
+
+/** Cuts or chokes a cable for a while. */
+export async function spoil(cable: Cable, kind: string, lastsMs: number): Promise<void> {
+  if (kind.endsWith('cut')) cable.cut();
+  else cable.choke();
+  await sleep(lastsMs);
+  cable.mend();
+}
+
+/**
+ * A broker, a platform and an agent, joined by cables. A process that is killed can show no leak, so each site has
+ * only one of the two killed, and the other lives through the whole run.
+ */
+export class Site {
+  readonly name: string;
+  /** Every life of the platform and the agent. */
+  readonly lives: Watched[] = [];
+  readonly #victim: Role;
+  readonly #profile: string;
+  readonly #toBroker = new Cable(() => this.brokerPort);
+  readonly #toAgent = new Cable(() => this.#agentPort);
+  readonly #running: Partial<Record<Role, Watched>> = {};
+  #broker: Mosquitto | undefined;
+  #agentPort: number | undefined;
+  #platformArgs: string[] = [];
+
+  constructor(name: string, victim: Role, profile: string) {
+    this.name = name;
+    this.#victim = victim;
+    this.#profile = profile;
+  }
+
+  get brokerPort(): number | undefined {
+    return this.#broker?.port;
+  }
+
+  get survivor(): Watched {
+    return this.#running[this.#victim === 'agent' ? 'platform' : 'agent'] as Watched;
+  }
+
+  async start(): Promise<void> {
+    this.#broker = await startMosquitto();
+    const [broker, agent] = await Promise.all([this.#toBroker.start(), this.#toAgent.start()]);
+    this.#platformArgs = ['--broker', `mqtt://127.0.0.1:${broker}`, '--agent', `ws=ws://127.0.0.1:${agent}`];
+    await Promise.all([this.#launch('agent'), this.#launch('platform')]);
+  }
+
+  /** Resolves when the outage is over: the cable is whole, or the new process is serving. */
+  async strike(kind: SharedKind, lastsMs: number): Promise<void> {
+    if (kind === 'broker killed') {
+      const broker = this.#broker;
+      this.#broker = undefined;
+      await Promise.all([broker?.stop('SIGKILL'), sleep(lastsMs)]);
+      this.#broker = await startMosquitto();
+    } else if (kind === 'platform or agent killed') {
+      if (this.#victim === 'agent') this.#agentPort = undefined;
+      await Promise.all([this.#running[this.#victim]?.stop('SIGKILL'), sleep(lastsMs)]);
+      await this.#launch(this.#victim);
+    } else {
+      await spoil(kind.startsWith('agent') ? this.#toAgent : this.#toBroker, kind, lastsMs);
+    }
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.lives.map((life) => life.stop()));
+    await Promise.all([this.#toBroker.stop(), this.#toAgent.stop(), this.#broker?.stop()]);
+  }
+
+  async #launch(role: Role): Promise<void> {
+    const args = role === 'agent' ? ['--port', '0'] : [...this.#platformArgs, '--profile', this.#profile];
+    const life = new Watched(`${role}-${this.name}`, [role, ...args]);
+    this.lives.push(life);
+    this.#running[role] = life;
+    if (role === 'platform') await life.events.next('link', { up: true });
+    else this.#agentPort = Number(new URL((await life.events.next('listening')).url).port);
+  }
+}

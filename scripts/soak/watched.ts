@@ -1,0 +1,71 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { Emitter } from '../../src/core/emitter.ts';
+import type { VoxpinEvent } from '../../src/core/events.ts';
+import { CLI, NodeProcess } from '../rigs/processes.ts';
+
+const PROBE = new URL('probe.mjs', import.meta.url).href;
+
+export interface Vitals {
+  readonly liveMb: number;
+  readonly residentMb: number;
+  readonly descriptors: number;
+  readonly children: number;
+}
+
+/** Gives nothing for a process that has just gone. */
+function readProc(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** The built command line, with a probe that tells its vital signs. Linux only. */
+export class Watched extends NodeProcess {
+  readonly name: string;
+  readonly seen = new Emitter<VoxpinEvent>();
+  readonly samples: Vitals[] = [];
+
+  constructor(name: string, args: readonly string[]) {
+    super(['--expose-gc', '--import', PROBE, CLI, ...args, '--json']);
+    this.name = name;
+    createInterface(this.child.stdout).on('line', (line) => {
+      if (line.startsWith('live ')) this.#record(Number(line.slice('live '.length)));
+      else this.seen.emit(JSON.parse(line));
+    });
+  }
+
+  get running(): boolean {
+    return this.child.exitCode === null && this.child.signalCode === null;
+  }
+
+  /** Adds to `samples` once the process has answered. */
+  sample(): void {
+    this.child.kill('SIGUSR2');
+  }
+
+  /** Kills the children whose command line holds `word`. */
+  killChildren(word: string): void {
+    for (const pid of this.#children()) if (readProc(pid, 'cmdline').includes(word)) process.kill(pid, 'SIGKILL');
+  }
+
+  /** Zombies count. */
+  #children(): number[] {
+    const parentOf = (pid: number): number => Number(readProc(pid, 'stat').split(') ')[1]?.split(' ')[1]);
+    return readdirSync('/proc')
+      .map(Number)
+      .filter((pid) => pid > 0 && parentOf(pid) === this.child.pid);
+  }
+
+  #record(liveBytes: number): void {
+    if (!this.running) return;
+    this.samples.push({
+      liveMb: liveBytes / 2 ** 20,
+      residentMb: this.residentMb(),
+      descriptors: readdirSync(`/proc/${this.child.pid}/fd`).length,
+      children: this.#children().length,
+    });
+  }
+}
