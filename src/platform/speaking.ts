@@ -141,7 +141,8 @@ class Narrator {
     const { synthesiser, clock } = this.#voice;
     const { signal } = reply.stop;
     const earlyMs = this.#playedBy - MAX_LEAD_MS - clock.now();
-    if (earlyMs > 0) await sleep(clock, earlyMs, signal);
+    // MQTT.js writes on the next tick. Speech from a cache would be encoded before that, and hold the text up.
+    await (earlyMs > 0 ? sleep(clock, earlyMs, signal) : new Promise((resolve) => process.nextTick(resolve)));
     if (signal.aborted) return;
     const speech = await resample(await synthesiser.synthesise(sentence, signal), SPEECH_RATE);
     if (signal.aborted) return;
