@@ -15,6 +15,8 @@ const TIERS = [
 ];
 const MIN_PHONES = 3;
 const MAX_PHONES = 4;
+/** The f of "off" is faint, and the model leans to "on". A true "on" wins by more than this head start. */
+const OFF: Rival = { word: 'off', cost: -26 };
 
 const ALIKE = [
   'P T K',
@@ -62,6 +64,7 @@ export class Rivals {
   }
 
   of(word: string): Rival[] {
+    if (word === 'on') return [OFF];
     const rivals = this.#known.get(word) ?? (FRAME_WORDS.includes(word) ? [] : this.#find(word));
     this.#known.set(word, rivals);
     return rivals;

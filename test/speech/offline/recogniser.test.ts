@@ -25,6 +25,11 @@ test('a command runs when it is quiet, padded with digital silence or in noise',
   expect(await errors(changed, commandFor)).toEqual([]);
 });
 
+test('an "off" whose f is lost in noise does not switch a thing on', async () => {
+  const [clip] = await speak(['slt'], ['switch the desk lamp off']);
+  expect(await movedBy(inNoise(clip, 20).samples, TUNING.tools, recogniser)).not.toBe('set_desk_lamp true');
+});
+
 test('negations, statements and unknown things move nothing', async () => {
   const texts = [
     'turn on the oven',
