@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { durationMs, rms } from '../../src/audio/pcm.ts';
 import { encodeWav } from '../../src/audio/wav.ts';
-import { defineProfile } from '../../src/profile/profile.ts';
+import { DEFAULT_PROFILE, defineProfile } from '../../src/profile/profile.ts';
 import { Judge } from '../../src/rig/scenario/judge.ts';
 import { loadScenario } from '../../src/rig/scenario/load.ts';
 import { Names } from '../../src/rig/scenario/names.ts';
@@ -248,14 +248,17 @@ describe('a scripted agent', () => {
 
 describe('faults', () => {
   test('a black hole is found by the keep-alive, and the device comes back after it', () =>
-    passes([
-      { fault: { link: 'black-hole' } },
-      { expect: { link: 'down' } },
-      { heal: true },
-      { expect: { state: 'idle', within: '20s' } },
-      lightOn,
-      { expect: { actuator: 'light' } },
-    ]));
+    passes(
+      [
+        { fault: { link: 'black-hole' } },
+        { expect: { link: 'down' } },
+        { heal: true },
+        { expect: { state: 'idle', within: '20s' } },
+        lightOn,
+        { expect: { actuator: 'light' } },
+      ],
+      { profile: 'p.yaml', files: { 'p.yaml': { ...DEFAULT_PROFILE, keepAliveS: 1 } } },
+    ));
 
   test.for([{ delay: '2s', way: 'up' }, { agentDelay: '2s' }, { lose: '100%' }])('%j holds a reply up', (fault) =>
     failsAtLast([{ fault }, lightOn, { expect: { reply: {}, within: '1900ms' } }], 'did not come'),

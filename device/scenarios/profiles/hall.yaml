@@ -1,7 +1,6 @@
 # The device that the examples test. `voxpin test` emulates it unless it is given --board.
 clientId: hall
 gpio: pinctrl-rp1
-keepAliveS: 1
 actuators:
   light: { type: switch, line: 17 }
   fan: { type: switch, line: 27, safeOnLinkLoss: true }

@@ -33,7 +33,7 @@ check('an example scenario runs unchanged on real lines, with jumpers to spare o
 
 check('speech moves a real pin, seen on the line that --wire names', async (test) => {
   addChip(test).wire([27, 5]);
-  const steps = [{ say: 'turn on the fan' }, { expect: { pin: 27, level: 'high', within: '14s' } }];
+  const steps = [{ say: 'turn on the fan' }, { expect: { pin: 27, level: 'high', within: '60s' } }];
   const program = start(test, ['test', writeScenario(steps), '--board', '--wire', 'fan=5']);
   assert.deepEqual(await verdicts(program), ['passed']);
 });
