@@ -26,6 +26,7 @@ export type ReplyCall = Extract<
 export class Conversation {
   /** The turn that the user was speaking into has closed. */
   readonly speechCutOff = new Emitter<void>();
+  readonly interruptions = new Emitter<void>();
   readonly #profile: Profile;
   readonly #session: Session;
   readonly #context: TurnContext;
@@ -121,6 +122,7 @@ export class Conversation {
 
   /** Stops the sound and abandons every turn, so that nothing more of them plays or runs. */
   interrupt(): void {
+    this.interruptions.emit();
     this.#dropStream();
     this.#abandonLatest();
     this.#interruptTurns();

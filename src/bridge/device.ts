@@ -136,6 +136,11 @@ export class Device {
     return this.#session.wire;
   }
 
+  /** Each interruption, even one that finds the device silent and so shows in no event. */
+  get interruptions(): Emitter<void> {
+    return this.#conversation.interruptions;
+  }
+
   /** The microphone's sound at 16 kHz, after gain and mute. */
   get input(): Emitter<Int16Array> {
     return this.#listening.input;
