@@ -56,7 +56,8 @@ export class Conversation {
     this.#session = session;
     this.#prefix = taskPrefix(profile.clientId);
     const closed = (turn: Turn, result: TurnResult): void => this.#closed(turn, result);
-    this.#context = { clock, events, playback, timeouts: profile.timeouts, changed, closed };
+    const overdue = ({ taskId }: Turn): void => session.remind(taskId);
+    this.#context = { clock, events, playback, timeouts: profile.timeouts, changed, overdue, closed };
   }
 
   get waiting(): boolean {

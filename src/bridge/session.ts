@@ -63,7 +63,7 @@ export class Session {
   #subscribed = false;
   #requestId: string | undefined;
   #openedAt: number | undefined;
-  #extended = false;
+  #accepted: { readonly awaitTask: boolean } | undefined;
   #failures = 0;
 
   constructor(profile: Profile, link: Link, clock: Clock, events: Events, listener: SessionListener) {
@@ -87,7 +87,12 @@ export class Session {
 
   /** Whether the platform accepted our extensions. If not, it is sent the vendor's messages alone. */
   get extended(): boolean {
-    return this.#extended;
+    return this.#accepted !== undefined;
+  }
+
+  /** Asks after a task that is overdue, if the platform offers to say whether it ever got it. */
+  remind(taskId: string): void {
+    if (this.#accepted?.awaitTask) this.send(notification('awaitTask', { taskId }));
   }
 
   /** Throws `too_large` rather than have the broker drop the connection. */
@@ -140,7 +145,7 @@ export class Session {
     } catch (error) {
       this.#events.reportError(error);
       if (rpc?.id !== undefined) this.send(failure(rpc.id, error));
-      else if (!rpc && !retained && this.#extended) this.send(failure(null, error));
+      else if (!rpc && !retained && this.extended) this.send(failure(null, error));
       return;
     }
     if (rpc.kind !== 'call') this.#answered(rpc);
@@ -186,9 +191,9 @@ export class Session {
     try {
       if (rpc.kind === 'error')
         throw new VoxpinError('session_refused', `the platform refused the session: ${rpc.error.message}`);
-      this.#extended = Boolean(
-        parseWith(sessionReplySchema, rpc.result, 'session_refused', 'the answer to initializeSession').voxpin,
-      );
+      this.#accepted =
+        parseWith(sessionReplySchema, rpc.result, 'session_refused', 'the answer to initializeSession').voxpin ??
+        undefined;
     } catch (error) {
       this.#retry(asVoxpinError(error));
       return;

@@ -10,6 +10,8 @@ import type { Playback } from './playback.ts';
 export const MAX_REPLY_LENGTH = 1_000_000;
 /** From a platform that marks no ends, a pause this long ends a sound. More audio after it still plays. */
 const GAP_MS = 600;
+/** A broker does not tell that a question reached no platform, so one that stays unanswered is followed up this often. */
+const REMIND_MS = 500;
 
 export interface TurnResult {
   readonly taskId: string;
@@ -27,6 +29,8 @@ export interface TurnContext {
   readonly timeouts: Profile['timeouts'];
   /** `waiting` may have changed. */
   changed(): void;
+  /** More of the reply is owed, and nothing has come for a while. */
+  overdue(turn: Turn): void;
   /** The turn takes nothing more. Its sound may still be playing. */
   closed(turn: Turn, result: TurnResult): void;
 }
@@ -48,6 +52,7 @@ export class Turn {
   readonly #timer: Timer;
   #resolve!: (result: TurnResult) => void;
   #timerAt = 0;
+  #remindedAt = 0;
   #ending: TurnResult | undefined;
   #heard: string | undefined;
   #reply = '';
@@ -216,13 +221,22 @@ export class Turn {
     if (this.#owed) {
       const quietAt = Math.max(this.#activeAt, this.#soundEndsAt) + timeouts.replyMs;
       const dueAt = Math.min(quietAt, this.#soundEndsAt + Math.max(timeouts.thinkingMs, timeouts.replyMs));
-      if (now < dueAt) this.#reviewAt(dueAt);
+      if (now < dueAt) this.#reviewAt(this.asked ? Math.min(dueAt, this.#remind(now)) : dueAt);
       else this.#timeOut(dueAt === quietAt);
     } else if (this.#clips === 0) {
       const dueAt = this.whole ? now : this.#activeAt + timeouts.lingerMs;
       if (now < dueAt) this.#reviewAt(waiting ? gapEndsAt : dueAt);
       else this.#end('done');
     }
+  }
+
+  /** Gives the time of the next reminder. */
+  #remind(now: number): number {
+    const at = Math.max(this.#activeAt, this.#soundEndsAt, this.#remindedAt) + REMIND_MS;
+    if (now < at) return at;
+    this.#remindedAt = now;
+    this.#context.overdue(this);
+    return now + REMIND_MS;
   }
 
   /** A timer that fires sooner is left alone, which spares setting one for each frame. */

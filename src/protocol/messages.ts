@@ -37,6 +37,7 @@ const methods = {
       frame: { samples: audioBase64, sampleRate, duration, seq, final },
     })),
   cancelTask: z.object({ taskId }),
+  awaitTask: z.object({ taskId }),
   transcript: z.object({ taskId, text: z.string() }),
   taskFailed: z.object({ taskId, code: z.string().catch('task_failed'), message: z.string().catch('no reason given') }),
   command: z.object({ taskId, ...commandFields }),
@@ -55,5 +56,5 @@ export function parseCall({ id, method, params }: Extract<Rpc, { kind: 'call' }>
 /** The `result` of `initializeSession`. */
 export const sessionReplySchema = z.object({
   status: z.literal('sessionInitialized'),
-  voxpin: z.object({}).nullish(),
+  voxpin: z.object({ awaitTask: z.boolean().catch(false) }).nullish(),
 });

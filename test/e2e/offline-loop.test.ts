@@ -58,6 +58,20 @@ test.for(['platform', 'agent'])(
   },
 );
 
+test('B1: a question that no platform heard fails as soon as one is back, and not at its time limit', async (context) => {
+  const { url } = await stockBroker(context, 'aedes');
+  const platform = started(['platform', '--broker', url]);
+  const device = runDevice(['--broker', url]);
+  await device.events.next('state', { state: 'idle' });
+  await platform.stop('SIGKILL');
+  device.child.stdin.write('turn on the light\nturn on the fan\n');
+  const { taskId } = await device.events.next('typed');
+  started(['platform', '--broker', url]);
+  expect(await device.events.next('error', { taskId })).toMatchObject({ code: 'task_lost' });
+  await device.events.next('pin', { line: 27, level: 1 });
+  expect(device.events.of('actuator', { name: 'light' })).toEqual([]);
+});
+
 test('the echo agent gives a recording back bit for bit', async () => {
   const path = await scratch();
   await writeWav(path('in.wav'), { samples: ramp(50_001), sampleRate: 16_000 });

@@ -56,6 +56,8 @@ export class PeerSession implements Caller {
   #answer: { readonly id: RpcId; readonly message: string; readonly at: number } | undefined;
   /** The peer's newest task, until it ends. */
   #turn: string | undefined;
+  /** The same, but kept after its end, since audio may follow that. */
+  #lastTurn: string | undefined;
   #activeAt = 0;
 
   constructor(address: Address, context: SessionContext) {
@@ -120,6 +122,7 @@ export class PeerSession implements Caller {
     if (input.type !== 'cancel') {
       if (this.#abandoned.has(taskId)) return;
       this.#turn = taskId;
+      this.#lastTurn = taskId;
     }
     if (this.#session) this.#session.send(input);
     else if (!this.#held.add(input)) this.fail(taskId, new VoxpinError('busy', 'over 2 MB waits for the session'));
@@ -129,6 +132,12 @@ export class PeerSession implements Caller {
   fail(taskId: string, { code, message }: VoxpinError): void {
     this.emit({ type: 'failed', taskId, code, message });
     this.input({ type: 'cancel', taskId });
+  }
+
+  /** The peer waits for this task. If it was sent to nobody, or to an earlier session, no reply will ever come. */
+  failIfLost(taskId: string): void {
+    if (taskId === this.#lastTurn) return;
+    this.fail(taskId, new VoxpinError('task_lost', 'the turn was lost while the platform was away'));
   }
 
   failTurn(cause: VoxpinError): void {
@@ -192,7 +201,9 @@ export class PeerSession implements Caller {
     const early = this.#early ?? [];
     this.#early = undefined;
     if (id !== undefined) {
-      const voxpin = this.#extended ? ACCEPTANCE : undefined;
+      const voxpin = this.#extended
+        ? { ...ACCEPTANCE, awaitTask: this.#context.facing === 'devices' || undefined }
+        : undefined;
       const message = success(id, { ...this.address, status: 'sessionInitialized', voxpin });
       this.#answer = { id, message, at: this.#activeAt };
       this.#send(message);

@@ -5,7 +5,6 @@ import { Recent } from '../../core/recent.ts';
 import { failure, success } from '../../protocol/json-rpc.ts';
 import { type Call, parseCall } from '../../protocol/messages.ts';
 import type { Address } from '../../protocol/topics.ts';
-import type { AgentInput } from '../agent.ts';
 import { type Opening, PeerSession, type SessionContext } from './peer-session.ts';
 import { misdirected, type RpcCall, type RpcReply, sessionKey, spoiledTask } from './wire.ts';
 
@@ -108,10 +107,17 @@ export class SessionHost {
         known?.end();
         break;
       case 'textTalk':
-        this.#input(address, known, { type: 'text', ...params, taskId: params.taskId ?? randomUUID() });
+        (known ?? this.#resume(address)).input({ type: 'text', ...params, taskId: params.taskId ?? randomUUID() });
         break;
       case 'voiceTalk':
-        this.#input(address, known, { type: 'audio', taskId: params.taskId ?? UNNAMED_SPEECH, frame: params.frame });
+        (known ?? this.#resume(address)).input({
+          type: 'audio',
+          taskId: params.taskId ?? UNNAMED_SPEECH,
+          frame: params.frame,
+        });
+        break;
+      case 'awaitTask':
+        (known ?? this.#resume(address)).failIfLost(params.taskId ?? UNNAMED_SPEECH);
         break;
       case 'cancelTask':
         known?.input({ type: 'cancel', taskId: params.taskId ?? UNNAMED_SPEECH });
@@ -129,10 +135,10 @@ export class SessionHost {
     session.open(opening);
   }
 
-  #input(address: Address, known: PeerSession | undefined, input: AgentInput): void {
-    const session = known ?? this.#add(address);
-    if (!known) session.resume();
-    session.input(input);
+  #resume(address: Address): PeerSession {
+    const session = this.#add(address);
+    session.resume();
+    return session;
   }
 
   #add(address: Address): PeerSession {
