@@ -100,7 +100,7 @@ describe.for(['aedes', 'Mosquitto'])('on %s', (kind) => {
 describe('sessions', () => {
   test("the device's offer reaches the agent and is accepted", async (context) => {
     const { agent, device } = await loop('aedes', context);
-    expect((await device.initialize(OFFER)).result.voxpin).toEqual({ version: 1 });
+    expect((await device.initialize(OFFER)).result.voxpin).toEqual({ version: 1, awaitTask: true });
     expect((await agent.inbox.next()).params).toEqual({ ...ADDRESS, voxpin: OFFER });
   });
 
