@@ -34,7 +34,7 @@ async function ask(target: Target, question: Question, venue: Venue, enough = In
   const facts = new Facts();
   await target.attention(signal);
   const start = timeline.entries.length;
-  if ('text' in question) target.type(question.text);
+  if ('text' in question) target.type(question.text, question.images);
   else if (question.speech.length > 0) await target.speak(question.speech, signal);
   else return [];
   const ended = await timeline.find(

@@ -68,13 +68,19 @@ export async function atEmulated(given: Profile, { teardown, hide }: Venue): Pro
   /** The ids that the device has picked this time, by those that it picked then. */
   const tasks = new Recent<string, unknown>(REMEMBERED_TASKS);
   let asking: string | undefined;
-  let over = false;
+  /** The tasks that have ended during this turn. */
+  let ended: unknown[] = [];
+  const liveId = (taskId: string): unknown => tasks.get(taskId) ?? taskId;
 
-  device.events.on((event) => facts.event(withoutSecrets(event, hide)));
+  device.events.on((event) => {
+    if (event.type === 'turn') ended.push(event.taskId);
+    if (event.type === 'typed' && asking !== undefined) tasks.set(asking, event.taskId);
+    facts.event(withoutSecrets(event, hide));
+  });
   device.output.on(() => facts.played());
   device.wire.on(({ way, payload }) => {
     const rpc = readRpc(redactPayload(payload, hide));
-    const asks = way === 'up' && rpc?.kind === 'call' && rpc.method.endsWith('Talk');
+    const asks = way === 'up' && rpc?.kind === 'call' && rpc.method === 'voiceTalk';
     if (asks && asking !== undefined) tasks.set(asking, paramOf(rpc, 'taskId'));
     facts.message(way, rpc);
   });
@@ -84,11 +90,8 @@ export async function atEmulated(given: Profile, { teardown, hide }: Venue): Pro
 
   const ask = async (question: Question): Promise<void> => {
     asking = question.taskId;
-    const turn = 'text' in question ? device.type(question.text, question.images) : device.press();
-    void turn?.then(() => {
-      over ||= asking === question.taskId;
-    });
-    if ('text' in question || !turn) return;
+    if ('text' in question) return void device.type(question.text, question.images);
+    if (!device.press()) return;
     await microphone.speak(question.speech);
     device.release();
   };
@@ -96,7 +99,11 @@ export async function atEmulated(given: Profile, { teardown, hide }: Venue): Pro
     if (cue.kind === 'online') link.up(cue.result);
     else if (cue.kind === 'offline') link.down();
     else if (cue.kind === 'command') void device.run(cue.command);
-    else if (cue.kind === 'over' && !over && device.state !== 'idle') device.interrupt();
+    else if (cue.kind === 'unsent') void ask(cue);
+    else if (cue.kind === 'interrupt') device.interrupt();
+    // The next question began here, and is asked only once it is whole.
+    else if (cue.kind === 'over' && !ended.some((taskId) => !cue.taskId || taskId === liveId(cue.taskId)))
+      device.interrupt();
     else if (cue.kind === 'message') {
       const taskId = tasks.get(cue.taskId ?? '');
       const renamed = (): string => JSON.stringify(taskId);
@@ -109,7 +116,7 @@ export async function atEmulated(given: Profile, { teardown, hide }: Venue): Pro
   };
 
   return async ({ question, cues, endsAt, facts: recorded = [] }) => {
-    over = false;
+    ended = [];
     if (question) await ask(question);
     for (const cue of cues) {
       await clock.advance(Math.max(0, cue.at - clock.now()));

@@ -25,6 +25,8 @@ type Prompt = 'command' | 'other';
 
 /** What one command reports, in order and at once. An output that a timer moves later is a matter of timing. */
 const CHAIN: readonly string[] = ['command', 'actuator', 'pin', 'pwm'];
+/** A command from the platform ends in one of these, and the turn's own events may come first. */
+const REACTIONS: readonly string[] = ['command', 'notice', 'error'];
 const MAX_UNANSWERED = 1024;
 
 /** Undefined for a message that a device would not read either. */
@@ -115,7 +117,7 @@ export class Facts {
       const text = describeEvent({ ...told, at: 0 });
       if (text !== undefined) this.#facts.push({ kind, text, local });
     };
-    if (event?.type !== 'instruction') this.#prompt = undefined;
+    if (prompt !== 'command' || (event && REACTIONS.includes(event.type))) this.#prompt = undefined;
     this.#chain = undefined;
     if (!event) return;
     const [rank, local] = [CHAIN.indexOf(event.type), prompt !== 'command'];

@@ -79,6 +79,7 @@ export const entrySchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('message'), at, way: z.enum(['up', 'down']), topic: z.string(), payload: z.string() }),
   z.object({ kind: z.literal('played'), at, sampleRate: z.int().positive(), audioBase64: z.string() }),
   z.object({ kind: z.literal('values'), at, values: z.record(name, value) }),
+  z.object({ kind: z.literal('interrupt'), at }),
   z.object({ kind: z.literal('end'), at, reason: z.string() }),
 ]);
 

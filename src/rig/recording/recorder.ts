@@ -60,6 +60,7 @@ export class Recorder {
           payload: redactPayload(payload, hide),
         })),
       ),
+      device.interruptions.on(() => this.#add('interrupt', () => ({}))),
       device.output.on((samples) =>
         this.#add('played', () => ({ sampleRate: speakerRate, audioBase64: toBytes(samples).toString('base64') })),
       ),

@@ -30,7 +30,9 @@ export type Cue = { readonly at: number } & (
   | { readonly kind: 'message'; readonly payload: string; readonly method?: string; readonly taskId?: string }
   | { readonly kind: 'command'; readonly command: Command }
   | { readonly kind: 'inputs'; readonly values: DeviceState }
-  | { readonly kind: 'over' }
+  | { readonly kind: 'unsent'; readonly taskId: string; readonly text: string }
+  | { readonly kind: 'interrupt' }
+  | { readonly kind: 'over'; readonly taskId?: string }
 );
 
 /** A question, or something that came unasked, and all that followed it until the next. */
@@ -103,6 +105,7 @@ class Cutter {
   add(entry: Entry): void {
     const { at } = entry;
     if (entry.kind === 'played') this.#facts.played();
+    else if (entry.kind === 'interrupt') this.#cue(entry);
     else if (entry.kind === 'values') this.#cue({ kind: 'inputs', at, values: entry.values });
     else if (entry.kind === 'event' && entry.event) this.#event(entry.event, at);
     else if (entry.kind === 'event') this.#facts.event(undefined);
@@ -142,7 +145,7 @@ class Cutter {
     const call = readCall(rpc);
     this.#facts.message('up', rpc);
     if (call?.method === 'textTalk' && call.params.taskId === turn.taskId) {
-      Object.assign(turn, { typed: { text: call.params.text, images: call.params.images }, counts: true });
+      Object.assign(turn, { typed: { text: call.params.text, images: call.params.images }, counts: true, cues: [] });
     } else if (call?.method === 'cancelTask') this.#drop(call.params.taskId);
     if (call?.method !== 'voiceTalk') return;
     const { taskId = '', frame } = call.params;
@@ -186,7 +189,10 @@ class Cutter {
     if (event.type === 'pin' && event.name === STATUS_LED) return;
     // A sensor may chatter for days between two turns.
     if (event.type === 'input' && !this.#turn.open && this.#turn.bytes > IDLE_BYTES) this.cut(draftAt(at));
-    else if (event.type === 'typed') this.cut(draftAt(at, { taskId, open: true }));
+    else if (event.type === 'typed')
+      this.cut(
+        draftAt(at, { taskId, open: true, cues: [{ kind: 'unsent', at, taskId: taskId ?? '', text: event.text }] }),
+      );
     else if (event.type === 'utterance' && this.#speech && taskId === this.#speech.taskId) this.#ask(this.#speech, at);
     const turn = this.#turn;
     const { prompt } = this.#facts;
@@ -207,7 +213,7 @@ class Cutter {
       this.#drop(taskId);
       if (turn.open && (turn.taskId === undefined || turn.taskId === taskId)) {
         Object.assign(turn, { open: false, answered: event.outcome !== 'interrupted' });
-        this.#cue({ kind: 'over', at });
+        this.#cue({ kind: 'over', at, taskId: turn.taskId });
       }
     }
     this.#facts.event(event);

@@ -80,7 +80,7 @@ audio { display: block; width: 260px; height: 30px; margin-left: auto; }
 }
 `;
 
-/** Filters, zooms, and plays a sound from where its waveform is clicked. */
+/** Filters, zooms, loads the sound of an opened run, and plays a sound from where its waveform is clicked. */
 export const SCRIPT = `
 const [find, unpassed] = ['find', 'unpassed'].map((id) => document.getElementById(id));
 addEventListener('input', ({ target }) => {
@@ -90,6 +90,9 @@ addEventListener('input', ({ target }) => {
     run.hidden = !named || (unpassed.checked && run.dataset.outcome === 'passed');
   }
 });
+const load = () => document.querySelectorAll('.run[open] audio').forEach((audio) => (audio.preload = 'metadata'));
+addEventListener('toggle', load, true);
+load();
 addEventListener('click', ({ target, clientX }) => {
   const wave = target.closest('[data-plays]');
   const audio = wave && document.getElementById(wave.dataset.plays);

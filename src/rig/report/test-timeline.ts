@@ -71,7 +71,7 @@ function untilNext(axis: Axis, marks: readonly Omit<Span, 'to'>[]): Markup[] {
 function ruler(axis: Axis): Markup {
   const power = 10 ** Math.floor(Math.log10(axis.spanMs / 10));
   const stepMs = power * ([1, 2, 5].find((factor) => axis.spanMs / (power * factor) <= 10) ?? 10);
-  const marks = Array.from({ length: Math.ceil(axis.spanMs / stepMs) }, (_, index) => ({
+  const marks = Array.from({ length: Math.round(axis.spanMs / stepMs) }, (_, index) => ({
     from: axis.startedAt + index * stepMs,
     kind: '',
     text: index === 0 ? '0' : describeDuration(index * stepMs),

@@ -98,8 +98,6 @@ export function vcdReport(results: readonly ScenarioResult[]): string {
     dump.forget();
     dump.moveTo(dump.tick + GAP_TICKS);
   }
-  // sigrok stops reading declarations at the first that is not a wire.
-  const declared = [...dump.signals].sort(([, a], [, b]) => Number(a.real) - Number(b.real));
   return [
     '$version Voxpin $end',
     '$comment',
@@ -107,7 +105,7 @@ export function vcdReport(results: readonly ScenarioResult[]): string {
     '$end',
     '$timescale 100 us $end',
     '$scope module voxpin $end',
-    ...declared.map(([name, { id, real }]) => `$var ${real ? 'real 64' : 'wire 1'} ${id} ${name} $end`),
+    ...[...dump.signals].map(([name, { id, real }]) => `$var ${real ? 'real 64' : 'wire 1'} ${id} ${name} $end`),
     '$upscope $end',
     '$enddefinitions $end',
     '#0',

@@ -1,0 +1,131 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+// Loaded ahead, since a virtual clock would not wait for it.
+import '../../../src/audio/speex.ts';
+import { differences } from '../../../src/rig/recording/facts.ts';
+import { turnsOf } from '../../../src/rig/recording/turns.ts';
+import { collect, recordedDevice, replayed } from '../../support/recordings.ts';
+import { scratch } from '../../support/vendor-platform.ts';
+import { ramp } from '../../support/virtual-device.ts';
+
+const PROFILE = {
+  actuators: {
+    light: { type: 'switch', line: 17, maxOnMs: 3000 },
+    fan: { type: 'switch', line: 27, safeOnLinkLoss: true },
+  },
+  inputs: {
+    bell: { type: 'button', line: 24, action: 'command', run: 'set_fan', with: { value: 'toggle' } },
+    window: { type: 'sensor', line: 25, debounceMs: 0 },
+  },
+  instructions: [{ when: { action: 'lamp' }, run: 'set_light', with: { value: 'toggle' } }],
+};
+
+const latest = (rig) => rig.link.sent.findLast(({ method }) => method?.endsWith('Talk'))?.params.taskId;
+const toggle = (rig, name, more) => rig.command(name, { value: 'toggle' }, more);
+
+const MOVES = {
+  type: (rig) => rig.ask(),
+  async speak(rig) {
+    rig.device.press();
+    await Promise.all([rig.microphone.speak(ramp(4000)), rig.clock.advance(260)]);
+    rig.device.release();
+  },
+  transcript: (rig) => rig.down('transcript', { taskId: latest(rig), text: 'words' }),
+  delta: (rig) => rig.down('textTalkDelta', { taskId: latest(rig), textDelta: 'so' }),
+  bareDelta: (rig) => rig.down('textTalkDelta', { textDelta: 'hm' }),
+  finish: (rig) => rig.down('textTalkFinished', { taskId: latest(rig), final: true }),
+  bareFinish: (rig) => rig.down('textTalkFinished', {}),
+  voice: (rig) => rig.voice(latest(rig), ramp(6000), { sampleRate: 24_000 }),
+  announce: (rig) => rig.voice('news', ramp(3000)),
+  fail: (rig) => rig.down('taskFailed', { taskId: latest(rig), code: 'agent_failed' }),
+  command: (rig) => toggle(rig, 'set_light', { taskId: latest(rig) }),
+  bareCommand: (rig) => toggle(rig, 'set_fan'),
+  repeat: (rig) => toggle(rig, 'set_fan', { commandRequestId: 'once' }),
+  unknown: (rig) => toggle(rig, 'set_oven'),
+  read: (rig) => rig.command('get_state'),
+  instruction: (rig) => rig.down('instruction', { data: { action: 'lamp' } }),
+  retained: (rig) =>
+    rig.link.deliver({ method: 'command', params: { name: 'set_fan', params: { value: 'on' } } }, true),
+  rubbish: (rig) => rig.link.deliver('{'),
+  bell: (rig) => rig.device.pushButton('bell', true),
+  window: (rig) => rig.pins.drive(25, rig.device.read().window ? 0 : 1),
+  interrupt: (rig) => rig.device.interrupt(),
+  cut: (rig) => rig.link.cut(),
+  restore: (rig) => rig.link.restore(),
+  pause: (rig) => rig.clock.advance(700),
+  longPause: (rig) => rig.clock.advance(20_000),
+};
+
+async function record(moves, path, options) {
+  const rig = await recordedDevice(PROFILE, options);
+  for (const move of moves) {
+    await MOVES[move](rig);
+    await rig.clock.advance(7);
+  }
+  return rig.save(path);
+}
+
+test('whatever the user, the platform and the link did, the same device does the same again', async () => {
+  const path = (await scratch())('r');
+  const moves = fc.array(fc.constantFrom(...Object.keys(MOVES)), { maxLength: 25, size: 'max' });
+  await fc.assert(
+    fc.asyncProperty(moves, fc.boolean(), async (chosen, vendor) => {
+      const verdicts = await replayed(await record(chosen, path, { vendor }));
+      expect(verdicts.filter((verdict) => verdict.differences.length > 0)).toEqual([]);
+    }),
+    { seed: 3, numRuns: Number(process.env.FUZZ_RUNS ?? 150) },
+  );
+});
+
+test('a changed profile shows in the turns that it touches, and in no other', async () => {
+  const recording = await record(
+    ['type', 'command', 'finish', 'type', 'delta', 'finish', 'bareCommand'],
+    (await scratch())('r'),
+  );
+  const verdicts = await replayed(recording, (profile) => ({
+    ...profile,
+    actuators: { light: { ...profile.actuators.light, activeLow: true } },
+  }));
+  expect(verdicts.map((verdict) => verdict.differences)).toEqual([
+    [{ kind: 'pin', recorded: ['line 17 high'], replayed: ['line 17 low'] }],
+    [],
+    [
+      { kind: 'command', recorded: ['set_fan value="toggle": ok'], replayed: ['set_fan value="toggle": refused'] },
+      { kind: 'actuator', recorded: ['fan is on'], replayed: [] },
+      { kind: 'pin', recorded: ['line 27 high'], replayed: [] },
+      { kind: 'answer', recorded: ['set_fan: {"ok":true,"state":{"fan":true}}'], replayed: ['set_fan: refused'] },
+    ],
+  ]);
+});
+
+test('a command that the device ignored, as retained or late, is never sent again', async () => {
+  const recording = await record(['retained', 'type', 'interrupt', 'command'], (await scratch())('r'));
+  const cues = (await collect(turnsOf(recording))).flatMap((turn) => turn.cues);
+  expect(cues.filter(({ kind }) => kind === 'message')).toEqual([]);
+});
+
+test('of an endless stream, the question is the last half minute before its answer', async () => {
+  const rig = await recordedDevice({ audio: { listen: 'open' } });
+  await rig.clock.advance(40_000);
+  const taskId = latest(rig);
+  rig.down('transcript', { taskId, text: 'at last' });
+  await rig.clock.advance(500);
+  rig.down('textTalkDelta', { taskId, textDelta: 'yes' });
+  rig.down('textTalkFinished', { taskId, final: true });
+  await rig.clock.advance(500);
+  const recording = await rig.save((await scratch())('r'));
+  expect((await collect(turnsOf(recording)))[1].question.speech.length).toBe(30 * 16_000);
+  expect(await replayed(recording)).toMatchObject([{ title: 'said "at last"', differences: [] }]);
+});
+
+test('order counts within a kind and not across kinds', () => {
+  const [a, b, reply] = [
+    ['command', 'a'],
+    ['command', 'b'],
+    ['reply', 'c'],
+  ].map(([kind, text]) => ({ kind, text }));
+  const kinds = ['command', 'reply'];
+  expect(differences([a, b, reply], [reply, a, b], kinds)).toEqual([]);
+  expect(differences([a, b], [b, a], kinds)).toEqual([{ kind: 'command', recorded: ['a', 'b'], replayed: ['b', 'a'] }]);
+  expect(differences([a], [a, a], kinds)).toEqual([{ kind: 'command', recorded: [], replayed: ['a'] }]);
+});
