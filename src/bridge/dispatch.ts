@@ -18,11 +18,7 @@ export interface Recipients {
 export function dispatch(call: Call, { session, conversation, executor, events }: Recipients): void {
   const answer = (result: CommandResult): void => {
     if (call.id === undefined) return;
-    try {
-      session.send(result.ok ? success(call.id, result) : failure(call.id, new VoxpinError(result.code, result.error)));
-    } catch (error) {
-      events.reportError(error);
-    }
+    session.answer(result.ok ? success(call.id, result) : failure(call.id, new VoxpinError(result.code, result.error)));
   };
   try {
     switch (call.method) {

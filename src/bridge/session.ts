@@ -104,6 +104,15 @@ export class Session {
     if (this.wire.observed) this.wire.emit({ way: 'up', topic: this.#uplink, payload });
   }
 
+  /** For a message that holds what the platform sent, such as its id, and so may be of any size. Never throws. */
+  answer(payload: string): void {
+    try {
+      this.send(payload);
+    } catch (error) {
+      this.#events.reportError(error);
+    }
+  }
+
   linkUp(connection: Connection, tools: Tool[]): void {
     this.#connection = connection;
     this.#tools = tools;
@@ -144,8 +153,8 @@ export class Session {
       if (rpc.kind === 'call') call = parseCall(rpc);
     } catch (error) {
       this.#events.reportError(error);
-      if (rpc?.id !== undefined) this.send(failure(rpc.id, error));
-      else if (!rpc && !retained && this.extended) this.send(failure(null, error));
+      if (rpc?.id !== undefined) this.answer(failure(rpc.id, error));
+      else if (!rpc && !retained && this.extended) this.answer(failure(null, error));
       return;
     }
     if (rpc.kind !== 'call') this.#answered(rpc);

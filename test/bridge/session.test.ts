@@ -121,3 +121,10 @@ test('a bad request is answered with the JSON-RPC number for its fault', async (
   rig.link.deliver('{');
   expect(rig.link.sent.at(-1)).toMatchObject({ id: null, error: { code: -32700 } });
 });
+
+test('a refusal that would be too large to send is reported, and the device goes on', async () => {
+  const rig = await virtualDevice();
+  rig.link.deliver({ id: 'x'.repeat(2 ** 20 - 50), method: 'unknown' });
+  expect(rig.events.of('error')).toMatchObject([{ code: 'unknown_method' }, { code: 'too_large' }]);
+  expect(await rig.command('get_state')).toHaveProperty('result.ok', true);
+});
