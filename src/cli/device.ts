@@ -12,6 +12,7 @@ import { assembleDevice } from '../rig/assemble.ts';
 import { Teardown } from '../rig/teardown.ts';
 import type { RecordOptions } from './device-options.ts';
 import { type LoopArguments, startLoopFrom } from './loop.ts';
+import { neverPause } from './signals.ts';
 
 export interface Setup {
   readonly profile: Profile;
@@ -67,8 +68,7 @@ export async function withDevice<T>(setup: Setup, job: (assembly: Assembly) => P
     }
     // Mock outputs too, so that a crash looks the same on a desk as on a board.
     process.on('exit', () => device.makeSafe());
-    // A suspended process could not keep maxOnMs.
-    process.on('SIGTSTP', () => {});
+    neverPause();
     return await job({ device, pins, link, afterwards });
   } finally {
     await teardown.run();

@@ -115,7 +115,7 @@ describe('outputs go to their safe values', () => {
     return device;
   }
 
-  test.for(['SIGINT', 'SIGTERM', 'SIGHUP'])('on %s', async (signal, context) => {
+  test.for(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGUSR2'])('on %s', async (signal, context) => {
     const device = await lit(context);
     expect(await device.stop(signal)).toMatchObject({ code: 0 });
     expect(device.events.of('pin', { line: 17 }).at(-1).level).toBe(0);

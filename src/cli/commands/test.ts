@@ -17,7 +17,7 @@ import { integer } from '../arguments.ts';
 import { checkOption } from '../device-options.ts';
 import { agentFrom } from '../loop.ts';
 import { resultJsonLines, resultLines, summaryLine } from '../scenario-lines.ts';
-import { stopSignal } from '../signals.ts';
+import { neverPause, stopSignal } from '../signals.ts';
 
 interface Options extends ReportPaths {
   readonly profile?: string;
@@ -75,8 +75,7 @@ async function test(paths: string[], options: Options): Promise<void> {
   const scenarios = await scenariosFrom(paths, options);
   const writeReports = await reportsFor(scenarios, options);
   const signal = stopSignal();
-  // A suspended process could not keep maxOnMs.
-  if (place.kind === 'board') process.on('SIGTSTP', () => {});
+  if (place.kind === 'board') neverPause();
   const runs = scenarios.flatMap((scenario): Run[] => {
     const agent = options.agent === undefined ? undefined : agentFrom(options.agent, scenario.profile);
     const runOptions = { place, agent, realTime, keep: options.html !== undefined, signal };
