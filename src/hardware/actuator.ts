@@ -90,12 +90,19 @@ export class Actuator {
   #insist(timer: Timer, value: ActuatorValue | undefined): void {
     this.#undo.clear();
     try {
-      if (value === undefined) this.output.release?.();
+      if (value === undefined) this.#release();
       else this.#write(value);
     } catch (error) {
       timer.set(RETRY_MS, () => this.#insist(timer, value));
       this.#events.reportError(error);
     }
+  }
+
+  /** Nothing holds a released output in its place, so its last value no longer counts. */
+  #release(): void {
+    if (!this.output.release) return;
+    this.output.release();
+    this.#value = undefined;
   }
 
   #write(value: ActuatorValue): void {

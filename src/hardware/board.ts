@@ -41,7 +41,7 @@ export class Board {
     }
   }
 
-  /** The logical value of every actuator and sensor. A servo that has never been set has none. */
+  /** The logical value of every actuator and sensor. A servo that gets no pulses has none. */
   read(): DeviceState {
     const state: DeviceState = {};
     for (const [name, { value }] of this.actuators) if (value !== undefined) state[name] = value;

@@ -202,3 +202,19 @@ test('the status LED follows the state, and is off after stop', async () => {
   await rig.clock.advance(5000);
   expect(levels(rig, 26).at(-1)).toEqual([350, 0]);
 });
+
+test('a servo whose pulses have stopped has no value, so a timed move does not return to a stale angle', async () => {
+  const rig = await virtualDevice({
+    actuators: { flap: { type: 'servo', pwm: 1, safeOnLinkLoss: true } },
+    commands: { feed: { set: 'flap', to: 180, forMs: 500 } },
+  });
+  await rig.command('set_flap', { value: 0 });
+  rig.link.cut();
+  rig.link.restore();
+  for (let round = 0; round < 2; round++) {
+    await rig.command('feed');
+    await rig.clock.advance(500);
+  }
+  expect(rig.events.of('pwm').map(({ dutyNs }) => dutyNs / 1000)).toEqual([0, 1000, 0, 2000, 0, 2000, 0]);
+  expect(rig.device.read()).toEqual({ volume: 100 });
+});
