@@ -25,6 +25,8 @@ export class SessionHost {
   readonly #context: SessionContext;
   readonly #sessions = new Map<string, PeerSession>();
   readonly #countByDevice = new Map<string, number>();
+  /** By device: the session in which it made its offer. */
+  readonly #offeredIn = new Map<string, PeerSession>();
   readonly #reportedAt = new Recent<string, number>(4096);
 
   constructor(options: HostOptions) {
@@ -37,6 +39,7 @@ export class SessionHost {
       ended: (address, wasOpen) => {
         this.#sessions.delete(sessionKey(address));
         this.#count(address, -1);
+        if (this.#offeredIn.get(address.clientId)?.address === address) this.#offeredIn.delete(address.clientId);
         if (wasOpen) events.report({ type: 'session', ...address, open: false });
       },
       failed: ({ clientId }, error, taskId) => this.report(error, clientId, taskId),
@@ -130,7 +133,11 @@ export class SessionHost {
 
   #open(address: Address, opening: Opening): void {
     const held = this.#sessions.get(sessionKey(address))?.end() ?? [];
+    // A Voxpin device has one agent but obeys its whole downlink, so a session left from a former agent must end.
+    const exclusive = opening.offer !== undefined && this.#options.facing === 'devices';
+    if (exclusive) this.#offeredIn.get(address.clientId)?.end();
     const session = this.#add(address);
+    if (exclusive) this.#offeredIn.set(address.clientId, session);
     for (const input of held) session.input(input);
     session.open(opening);
   }
