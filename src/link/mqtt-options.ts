@@ -31,8 +31,11 @@ export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, gr
     ...tls,
     // MQTT.js would let a `clientId` in the URL's query replace ours.
     query: {},
+    // MQTT.js would drop an IPv6 address's brackets, and then repeat the query in its complaint.
+    transformWsUrl: () => Object.assign(new URL(settings.broker), { username: '', password: '', hash: '' }).href,
     clientId,
-    username,
+    // MQTT.js sends no password without a user name.
+    username: username ?? (password === undefined ? undefined : ''),
     password,
     protocolVersion,
     keepalive: keepAliveS,

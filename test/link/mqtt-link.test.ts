@@ -142,3 +142,21 @@ test('credentials in the URL are not in the address that it prints', () => {
     'wss://example.com/mqtt',
   );
 });
+
+test('a WebSocket broker at an IPv6 address gets its path and query, which no error repeats', async (context) => {
+  const requests = [];
+  const server = createServer((socket) => socket.once('data', (bytes) => requests.push(String(bytes)) && socket.end()));
+  await once(server.listen(0, '::1'), 'listening').catch(() => context.skip('needs IPv6 on loopback'));
+  onTestFinished(() => server.close());
+  const { downs } = watched({ broker: `ws://me:hunter2@[::1]:${server.address().port}/mqtt?token=hunter3` });
+  await expect.poll(() => downs).not.toEqual([]);
+  expect(downs[0].message).not.toContain('hunter');
+  expect(requests[0]).toMatch(/^GET \/mqtt\?token=hunter3 /);
+  expect(requests[0]).not.toMatch(/authorization/i);
+});
+
+test('a password without a user name reaches the broker', async (context) => {
+  const { url } = await stockBroker(context, 'aedes');
+  const { ups, downs } = watched({ broker: url, password: 'a-token' });
+  await expect.poll(() => [...ups, ...downs]).toMatchObject([{ mqttVersion: '3.1.1' }]);
+});
