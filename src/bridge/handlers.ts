@@ -18,6 +18,7 @@ const DEFAULT_STEP = 10;
 const BAILIAN_SET = ['set_*', 'CHANGE_*'];
 const BAILIAN_RAISE = ['increase_*', 'increase_*_default', 'PLUS_*', 'INCREASE_*', 'INCREASE_DEFAULT_*'];
 const BAILIAN_LOWER = ['decrease_*', 'decrease_*_default', 'MINUS_*', 'DECREASE_*', 'DECREASE_DEFAULT_*'];
+const BAILIAN_PARAMS = ['value', 'number', 'amount', 'to'];
 
 function set(actuator: Actuator, value: unknown, forMs?: number): DeviceState {
   const { name, range } = actuator.output;
@@ -50,12 +51,13 @@ function bailian(word: 'volume' | 'brightness', actuator: Actuator): [string, Ha
   const each = (names: string[], handler: Handler): [string, Handler][] =>
     names.map((name) => [name.replace('*', word), handler]);
   const toLevel: Handler = ({ value, number, amount }) => set(actuator, value ?? number ?? amount);
+  const switchTo = (on: boolean): Handler => only([], () => set(actuator, on));
   return [
-    ...each(BAILIAN_SET, only(['value', 'number', 'amount', 'to'], toLevel)),
-    ...each(BAILIAN_RAISE, step(actuator, 1)),
-    ...each(BAILIAN_LOWER, step(actuator, -1)),
-    ...each(word === 'volume' ? ['mute', 'MUTE_*'] : [], () => set(actuator, false)),
-    ...each(word === 'volume' ? ['unmute', 'UNMUTE_*'] : [], () => set(actuator, true)),
+    ...each(BAILIAN_SET, only(BAILIAN_PARAMS, toLevel)),
+    ...each(BAILIAN_RAISE, only(BAILIAN_PARAMS, step(actuator, 1))),
+    ...each(BAILIAN_LOWER, only(BAILIAN_PARAMS, step(actuator, -1))),
+    ...each(word === 'volume' ? ['mute', 'MUTE_*'] : [], switchTo(false)),
+    ...each(word === 'volume' ? ['unmute', 'UNMUTE_*'] : [], switchTo(true)),
   ];
 }
 

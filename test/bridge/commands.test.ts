@@ -54,6 +54,8 @@ describe('values as people and models write them', () => {
     ['set_brightness', { value: '90°' }, /a number from 0 to 100/],
     ['increase_volume', { number: '200' }, /out of range/],
     ['set_lihgt', { value: true }, /unknown command "set_lihgt"; did you mean "set_light"/],
+    ['mute', { value: false }, /unknown parameter "value"/],
+    ['increase_brightness', { level: 50 }, /unknown parameter "level"/],
     ['__proto__', {}, /unknown command/],
   ])('%s %j is refused and moves nothing', async ([name, params, cause]) => {
     const rig = await virtualDevice();
