@@ -86,7 +86,7 @@ async function download(name: string, version: string, option: string): Promise<
     const reason = /^npm error (?!code|syscall|errno)(.+)/m.exec(messageOf(cause))?.[1] ?? messageOf(cause);
     throw new VoxpinError(
       'download_failed',
-      `npm could not get ${name}@${version}: ${reason}. Check the network, or fetch it elsewhere with \`npm pack\` and give ${option} FILE.`,
+      `npm could not get ${name}@${version}: ${reason.replace(/\.$/, '')}. Check the network, or fetch it elsewhere with \`npm pack\` and give ${option} FILE.`,
       { cause },
     );
   } finally {
