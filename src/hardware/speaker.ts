@@ -14,5 +14,7 @@ export interface Speaker {
    * once when `signal` aborts, at which point the source ends too. Rejects if the output fails; the next call tries again.
    */
   play(source: AsyncIterable<Int16Array>, signal: AbortSignal): Promise<Played>;
+  /** A speaker that nobody hears offers silence of a given length, which is kept and played in place of a sound. */
+  silence?(spanMs: number): Int16Array;
   stop(): Promise<void>;
 }
