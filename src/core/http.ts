@@ -4,6 +4,7 @@ import { publicUrl } from './addresses.ts';
 import type { Clock } from './clock.ts';
 import { messageOf, VoxpinError } from './errors.ts';
 import { DEFAULT_LIMITS, type HttpLimits, HttpResponse } from './http-response.ts';
+import { redact, secretsOf } from './redact.ts';
 
 export type HttpHeaders = Readonly<Record<string, string | undefined>>;
 
@@ -28,9 +29,6 @@ export interface HttpRequest {
 
 /** Under the 5 s after which many servers close an idle connection, so that a request never races with the close. */
 const IDLE_MS = 4000;
-const HARMLESS_HEADER = /^(accept|content-|user-agent|x-request-id)/;
-/** Blanking anything shorter would garble the message and hide little. */
-const MIN_SECRET_LENGTH = 4;
 
 export function bearer(token: string | undefined): string | undefined {
   return token && `Bearer ${token}`;
@@ -94,8 +92,9 @@ export class HttpClient {
       outgoing.on('response', (response) => {
         cancelWait();
         incoming = response;
-        const redact = (text: string): string => this.#redact(text, url, headers);
-        resolve(new HttpResponse(response, { url, clock: this.#clock, limits, redact }));
+        const blank = (text: string): string =>
+          redact(text, [...(this.#options.secrets ?? []), ...secretsOf(url, headers)]);
+        resolve(new HttpResponse(response, { url, clock: this.#clock, limits, redact: blank }));
       });
       if (signal?.aborted) interrupt();
       else outgoing.end(body);
@@ -106,19 +105,6 @@ export class HttpClient {
   close(): void {
     this.#plain.destroy();
     this.#secure.destroy();
-  }
-
-  #redact(text: string, url: URL, headers: Record<string, string>): string {
-    const sent = Object.entries(headers).filter(([name]) => !HARMLESS_HEADER.test(name));
-    return [
-      ...(this.#options.secrets ?? []),
-      ...sent.map(([, value]) => value.replace(/^(Bearer|Basic) /i, '')),
-      ...url.searchParams.values(),
-      url.search,
-      url.password,
-    ]
-      .filter((secret): secret is string => secret !== undefined && secret.length >= MIN_SECRET_LENGTH)
-      .reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
   }
 }
 

@@ -1,3 +1,4 @@
+import { secretsOf } from '../../core/redact.ts';
 import type { AgentSettings } from '../../profile/agent-settings.ts';
 import { type Finding, Findings } from './findings.ts';
 import type { ProbeOptions } from './probe.ts';
@@ -29,9 +30,7 @@ async function run<Settings extends AgentSettings, Rule extends string>(
   options: ProbeOptions,
 ): Promise<Finding[]> {
   const findings = new Findings(RULES);
-  const url = new URL(settings.url);
-  findings.keepSecret(settings.token, url.password, ...url.searchParams.values());
-  findings.keepSecret(...Object.values(settings.headers ?? {}).map((value) => value.replace(/^(Bearer|Basic) /i, '')));
+  findings.keepSecret(settings.token, ...secretsOf(new URL(settings.url), settings.headers));
   if (settings.protocol === 'dolphinx') findings.keepSecret(settings.password);
   await probe(settings, options, findings);
   return findings.list();

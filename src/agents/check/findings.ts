@@ -1,9 +1,8 @@
 import type * as z from 'zod';
+import { redact } from '../../core/redact.ts';
 import { dig } from '../loose-json.ts';
 
 const MAX_EVIDENCE_LENGTH = 400;
-/** Blanking anything shorter would garble the evidence and hide little. */
-const MIN_SECRET_LENGTH = 4;
 
 export interface Finding {
   readonly rule: string;
@@ -27,7 +26,7 @@ function visible(text: string): string {
 export class Findings<Rule extends string> {
   readonly #descriptions: Readonly<Record<Rule, string>>;
   readonly #verdicts = new Map<Rule, Omit<Finding, 'rule' | 'description'>>();
-  readonly #secrets: string[] = [];
+  readonly #secrets: (string | undefined)[] = [];
 
   constructor(descriptions: Readonly<Record<Rule, string>>) {
     this.#descriptions = descriptions;
@@ -35,7 +34,7 @@ export class Findings<Rule extends string> {
 
   /** Blanks these wherever the agent repeats them. */
   keepSecret(...secrets: (string | undefined)[]): void {
-    for (const secret of secrets) if (secret && secret.length >= MIN_SECRET_LENGTH) this.#secrets.push(secret);
+    this.#secrets.push(...secrets);
   }
 
   /** Records whether `rule` holds, and gives that back. `focus` is the part of `bytes` that must be shown. */
@@ -81,7 +80,7 @@ export class Findings<Rule extends string> {
 
   /** A long text keeps what is around `focus`, or else both its ends, as the fault is often a missing end. */
   #printable(bytes: string, focus?: string): string {
-    const text = this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), bytes);
+    const text = redact(bytes, this.#secrets);
     if (text.length <= MAX_EVIDENCE_LENGTH) return visible(text);
     const half = MAX_EVIDENCE_LENGTH / 2;
     const at = focus ? text.indexOf(focus) : -1;

@@ -5,6 +5,7 @@ import { type Clock, Timer } from '../../core/clock.ts';
 import { asVoxpinError, messageOf, quote, VoxpinError } from '../../core/errors.ts';
 import type { Events } from '../../core/events.ts';
 import { RateLimit } from '../../core/rate-limit.ts';
+import { redact, secretsOf } from '../../core/redact.ts';
 import { failure } from '../../protocol/json-rpc.ts';
 import { parseCall } from '../../protocol/messages.ts';
 import type { Agent, AgentSession, Caller, SessionInfo } from '../agent.ts';
@@ -56,6 +57,7 @@ class WsAgent implements Agent {
       requestOwners: new Map(),
       send: (message) => this.#channel?.send(message),
       outage: () => this.#outage(),
+      redact: (text) => redact(text, secretsOf(new URL(settings.url), settings.headers)),
       release: ({ address }) => this.#sessions.delete(sessionKey(address)),
     };
   }
@@ -73,9 +75,8 @@ class WsAgent implements Agent {
       session.close();
       const { code, message } = asVoxpinError(cause);
       if (code === 'agent_unreachable') throw cause;
-      throw new VoxpinError(code, `the agent at ${publicUrl(this.#settings.url)} gave no session: ${message}`, {
-        cause,
-      });
+      const reason = this.#connection.redact(message);
+      throw new VoxpinError(code, `the agent at ${publicUrl(this.#settings.url)} gave no session: ${reason}`);
     }
   }
 

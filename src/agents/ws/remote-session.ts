@@ -23,6 +23,8 @@ export interface AgentConnection {
   send(message: string): void;
   /** Why the agent is out of reach. */
   outage(): VoxpinError;
+  /** Blanks the connection's secrets in what the agent said of a failure. */
+  redact(text: string): string;
   release(session: RemoteSession): void;
 }
 
@@ -87,7 +89,7 @@ export class RemoteSession implements AgentSession {
         this.#emit({ type: 'transcript', taskId: this.#task(params), text: params.text });
         break;
       case 'taskFailed':
-        this.#emit({ type: 'failed', ...params, taskId: this.#task(params) });
+        this.fail(this.#task(params), new VoxpinError(params.code, this.#connection.redact(params.message)));
         break;
       case 'instruction':
         this.#caller.emit({ type: 'instruction', ...params });
