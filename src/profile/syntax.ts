@@ -12,7 +12,7 @@ const MAX_FAULTS = 5;
 const HABITS: readonly (readonly [RegExp, string])[] = [
   [/^```/m, 'remove the Markdown fence around the text'],
   [/^ *\t[ \t]*[\w-]/m, 'indent with spaces, not tabs'],
-  [/(?<=^ *|:|-)[\u00a0\u3000]/m, 'this line has a no-break or full-width space; type a plain one'],
+  [/[\u00a0\u3000](?<=(?:^ *|:|-).)/m, 'this line has a no-break or full-width space; type a plain one'],
   [/(?<=^|[ \t,{[])\/\/ /m, SLASHES],
   [/\r(?!\n)/, 'lines end in a bare carriage return; save the file with LF or CRLF'],
 ];

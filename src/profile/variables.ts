@@ -1,6 +1,7 @@
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-const REFERENCE = /\$(\$)?\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}/g;
+/** A fallback ends at the next opening too, which keeps the search linear. */
+const REFERENCE = /\$(\$)?\{([A-Za-z_]\w*)(?::-((?:(?!\$\{)[^}\n])*))?\}/g;
 /** Private-use characters, which YAML takes as plain text wherever they stand. */
 const MARK = /\ue000(\d+)\ue001/g;
 
@@ -51,4 +52,9 @@ export class Variables {
       return value ?? '';
     });
   }
+}
+
+/** Text that reads back as itself, with nothing filled in. */
+export function escapeReferences(text: string): string {
+  return text.replace(REFERENCE, '$$$&');
 }

@@ -1,5 +1,6 @@
 import { Document, isMap, visit } from 'yaml';
 import type { VoxpinEvent } from '../../core/events.ts';
+import { escapeReferences } from '../../profile/variables.ts';
 import type { StepInput } from './schema.ts';
 
 export interface ScenarioSource {
@@ -69,5 +70,5 @@ export function toYaml(data: object): string {
     },
   });
   // Text from a user or an agent must not turn into a reference to the environment.
-  return yaml.toString({ lineWidth: 0 }).replace(/\$\{(?=[A-Za-z_]\w*(:-[^}\n]*)?\})/g, '$$$&');
+  return escapeReferences(yaml.toString({ lineWidth: 0 }));
 }
