@@ -15,8 +15,8 @@ export class TaskView {
   statusText = '';
   /** By artifact id, which may repeat: artifacts that share one are pieces of one text. */
   readonly #texts = new Map<string, string>();
-  /** Commands and instructions so far, as JSON. */
-  readonly #seen = new Set<string>();
+  /** How often each command and instruction has come, by its JSON. */
+  readonly #seen = new Map<string, number>();
   #commands: Command[] = [];
   #instructions: unknown[] = [];
 
@@ -48,13 +48,13 @@ export class TaskView {
   #append(artifact: ReceivedArtifact): string {
     const text = textOf(artifact.parts);
     this.#texts.set(artifact.artifactId, (this.#texts.get(artifact.artifactId) ?? '') + text);
-    this.#collect(artifact, new Set());
+    this.#collect(artifact, new Map());
     return text;
   }
 
   /** For artifacts that stand whole, and so may begin with what came before. */
   #compare(artifacts: readonly ReceivedArtifact[]): string {
-    const seen = new Set(this.#seen);
+    const seen = new Map(this.#seen);
     const wholes = new Map<string, string>();
     let fresh = '';
     for (const artifact of artifacts) {
@@ -69,11 +69,14 @@ export class TaskView {
     return fresh;
   }
 
-  #collect({ artifactId, metadata }: ReceivedArtifact, except: ReadonlySet<string>): void {
+  /** Each of `repeats` is passed over only as often as it has come before, so on, off, on ends in on. */
+  #collect({ artifactId, metadata }: ReceivedArtifact, repeats: Map<string, number>): void {
     const isNew = (action: unknown): boolean => {
       const key = JSON.stringify([artifactId, action]);
-      this.#seen.add(key);
-      return !except.has(key);
+      const left = repeats.get(key) ?? 0;
+      if (left > 0) repeats.set(key, left - 1);
+      else this.#seen.set(key, (this.#seen.get(key) ?? 0) + 1);
+      return left === 0;
     };
     this.#commands.push(...(metadata?.commands?.filter(isNew) ?? []));
     this.#instructions.push(...(metadata?.instructions?.filter(isNew) ?? []));

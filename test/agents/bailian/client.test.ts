@@ -191,3 +191,13 @@ test('a card cannot send the token to another server, unless the settings name t
   const told = await agentThat(() => ({}), { card, settings: { token: 'key-1', endpoint: other.url } });
   expect((await told.device.ask('hi')).failure).toBeUndefined();
 });
+
+test('in a task that goes on, a command that is given again runs again', async () => {
+  const artifacts: object[] = [];
+  const { device } = await agentThat(({ params }) => {
+    artifacts.push(artifact('Done.', { commands: [{ name: params.message.parts[0].text }] }));
+    return task('input-required', artifacts);
+  });
+  for (const text of ['on', 'off', 'on']) await device.ask(text);
+  expect(device.commands.map(({ name }) => name)).toEqual(['on', 'off', 'on']);
+});
