@@ -1,3 +1,4 @@
+import { describeEvent } from '../../src/core/describe-event.ts';
 import { type Figure, percentile } from '../bench/figures.ts';
 import type { Campaign } from './campaign.ts';
 import type { Household } from './household.ts';
@@ -13,6 +14,7 @@ const FLAT: readonly { key: keyof Vitals; name: string; unit: string; atMost: nu
 ];
 /** Errors and notices of one kind of process, for each device that a fault reached. */
 const LINES_PER_BLOW = 3;
+const EVENTS_SHOWN = 8;
 
 /** Of the processes of one kind, the worst counts. */
 export function flatness(kind: string, processes: readonly Watched[]): Figure[] {
@@ -40,6 +42,15 @@ export function logLength(kind: string, processes: readonly Watched[], { blows }
 
 export function recoveries(households: readonly Household[], { faults }: Campaign, atMost: number): Figure[] {
   const all = households.flatMap(({ recovery }) => recovery.all);
+  for (const { device, recovery } of households) {
+    for (const { kind, endedAt, ms } of recovery.all.filter((one) => one.ms > atMost)) {
+      const after = device.events.all.filter(({ at }) => at > endedAt).slice(0, EVENTS_SHOWN);
+      const story = after.map(
+        (event) => `${Math.round(event.at - endedAt)} ms ${event.type} ${describeEvent(event) ?? ''}`,
+      );
+      console.error(`slow: ${device.name} took ${Math.round(ms)} ms after "${kind}": ${story.join('; ')}`);
+    }
+  }
   return [...new Set(all.map(({ kind }) => kind))].sort().map((kind) => {
     const times = all.filter((one) => one.kind === kind).map(({ ms }) => ms);
     const count = faults.filter((fault) => fault === kind).length;
