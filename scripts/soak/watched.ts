@@ -43,7 +43,7 @@ export class Watched extends NodeProcess {
 
   /** Adds to `samples` once the process has answered. */
   sample(): void {
-    this.child.kill('SIGUSR2');
+    this.child.kill('SIGURG');
   }
 
   /** Kills the children whose command line holds `word`. */
