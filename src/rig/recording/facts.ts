@@ -68,6 +68,11 @@ export class Facts {
     return this.#requests.size > 0;
   }
 
+  /** Whether the latest event was a command, or its doing. */
+  get commanded(): boolean {
+    return this.#chain !== undefined;
+  }
+
   get list(): readonly Fact[] {
     return this.#facts;
   }

@@ -23,8 +23,9 @@ const MAX_WAIT_MS = 24 * 3_600_000;
  * A scripted agent is asked in writing, since the recogniser that heard the speech is not here to hear it again.
  */
 function plainEvents(turn: RecordedTurn, scripted: boolean): VoxpinEvent[] {
-  const { question, events, cues, at } = turn;
-  if (!question) return events.filter(({ type }) => type !== 'typed');
+  const { question, cues, at } = turn;
+  const events = turn.events.filter(({ own }) => !own);
+  if (!question) return events.filter(({ type }) => type !== 'typed' && type !== 'heard');
   const { taskId } = question;
   const local = new Set(cues.filter(({ kind }) => kind === 'command').map((cue) => cue.at));
   const text = 'text' in question ? question.text : scripted ? heardIn(turn) || '(speech)' : undefined;
@@ -54,13 +55,17 @@ function withOneReply(events: VoxpinEvent[]): VoxpinEvent[] {
   return events.filter((event) => event.type !== 'reply' || (event === first && event.text !== ''));
 }
 
-/** Lets the next turn find the outputs as it did. Timers are waited for; what a lost link did is done by command. */
-function stepsAfter(turn: RecordedTurn): StepInput[] {
+/**
+ * Lets the next turn find the outputs as it did. Timers are waited for; what a lost link did is done by command.
+ * `setAt` keeps, from turn to turn, when a command last changed each output.
+ */
+function stepsAfter(turn: RecordedTurn, setAt: Map<string, number>): StepInput[] {
+  for (const event of turn.events) if (event.type === 'actuator' && !event.own) setAt.set(event.name, event.at);
   const changes = ownChanges(turn);
   if (changes.length === 0) return [];
   if (turn.cues.some(({ kind }) => kind === 'offline')) return changes.map(({ command }) => ({ command }));
-  const lastAt = Math.max(...changes.map(({ at }) => at));
-  return [{ wait: `${Math.min(MAX_WAIT_MS, Math.ceil(lastAt - turn.at) + MARGIN_MS)}ms` }];
+  const lastedMs = Math.max(...changes.map(({ name, at }) => at - (setAt.get(name) ?? 0)));
+  return [{ wait: `${Math.min(MAX_WAIT_MS, Math.ceil(lastedMs) + MARGIN_MS)}ms` }];
 }
 
 /**
@@ -81,10 +86,12 @@ export async function writeScenario(recording: Recording, file: string, scripted
     });
   const steps: StepInput[] = [];
   const answers: Answer[] = [];
-  let between: StepInput[] = [];
+  const setAt = new Map<string, number>();
+  /** Held back, since they are needed only if another step follows. */
+  const between: StepInput[] = [];
   try {
     for await (const turn of turnsOf(recording)) {
-      const { question, cues, facts } = turn;
+      const { question, cues } = turn;
       const events = withOneReply(plainEvents(turn, scripted));
       const wav = `${name}-${written.length + 1}.wav`;
       if (question && 'speech' in question && !scripted) {
@@ -94,9 +101,8 @@ export async function writeScenario(recording: Recording, file: string, scripted
       const values = turn.at === 0 ? cues.find((cue) => cue.kind === 'inputs')?.values : undefined;
       steps.push(...sensors.filter((input) => values?.[input]).map((input) => ({ set: { input, value: true } })));
       const own = stepsOf(events, { sensors, wavOf: () => wav });
-      if (own.length === 0) continue;
-      for (const step of [...between, ...own]) steps.push(step);
-      between = facts ? stepsAfter(turn) : [];
+      for (const step of own.length > 0 ? [...between.splice(0), ...own] : []) steps.push(step);
+      between.push(...stepsAfter(turn, setAt));
     }
     if (!steps.some(({ expect }) => expect)) {
       throw new VoxpinError('no_turns', `${recording.file} holds nothing that a scenario could expect`);

@@ -41,7 +41,8 @@ export interface RecordedTurn {
   readonly endsAt: number;
   readonly question?: Question;
   readonly cues: readonly Cue[];
-  readonly events: readonly (PlainEvent & { readonly at: number })[];
+  /** `own` marks an actuator that changed by itself: on a timer, on losing the link, or on stopping. */
+  readonly events: readonly (PlainEvent & { readonly at: number; readonly own: boolean })[];
   /** None if there is nothing to compare with: the device was starting, or could not send its question. */
   readonly facts?: readonly Fact[];
   /** Whether the reply was left to finish. */
@@ -217,19 +218,25 @@ class Cutter {
       }
     }
     this.#facts.event(event);
-    this.#turn.events.push({ ...event, at });
+    this.#turn.events.push({ ...event, at, own: event.type === 'actuator' && !this.#facts.commanded });
     this.#turn.bytes += ENTRY_BYTES + JSON.stringify(event).length;
   }
 }
 
-/** The last value that each output took by itself in a turn: by a timer, or on losing the link. */
-export function ownChanges({ events }: RecordedTurn): { readonly at: number; readonly command: Command }[] {
-  const changes = new Map<string, { at: number; command: Command }>();
-  for (const [index, event] of events.entries()) {
+interface OwnChange {
+  readonly name: string;
+  readonly at: number;
+  readonly command: Command;
+}
+
+/** The last value that each output took by itself in a turn, as the command that would set it. */
+export function ownChanges({ events }: RecordedTurn): OwnChange[] {
+  const changes = new Map<string, OwnChange>();
+  for (const event of events) {
     if (event.type !== 'actuator') continue;
     const command = { name: `set_${event.name}`, params: { value: event.value } };
-    if (events[index - 1]?.type === 'command') changes.delete(event.name);
-    else changes.set(event.name, { at: event.at, command });
+    if (event.own) changes.set(event.name, { name: event.name, at: event.at, command });
+    else changes.delete(event.name);
   }
   return [...changes.values()];
 }

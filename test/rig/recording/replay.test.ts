@@ -1,8 +1,11 @@
+import { readFile } from 'node:fs/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 // Loaded ahead, since a virtual clock would not wait for it.
 import '../../../src/audio/speex.ts';
 import { differences } from '../../../src/rig/recording/facts.ts';
+import { writeScenario } from '../../../src/rig/recording/to-scenario.ts';
 import { turnsOf } from '../../../src/rig/recording/turns.ts';
 import { collect, recordedDevice, replayed } from '../../support/recordings.ts';
 import { scratch } from '../../support/vendor-platform.ts';
@@ -102,6 +105,16 @@ test('a command that the device ignored, as retained or late, is never sent agai
   const recording = await record(['retained', 'type', 'interrupt', 'command'], (await scratch())('r'));
   const cues = (await collect(turnsOf(recording))).flatMap((turn) => turn.cues);
   expect(cues.filter(({ kind }) => kind === 'message')).toEqual([]);
+});
+
+test('a scenario expects what commands did, and not what stopping did', async () => {
+  const path = await scratch();
+  await writeScenario(await record(['bareCommand', 'read'], path('r')), path('s.yaml'), true);
+  expect(parse(await readFile(path('s.yaml'), 'utf8')).steps.flatMap((step) => step.expect ?? [])).toEqual([
+    { command: 'set_fan' },
+    { actuator: 'fan', value: true },
+    { command: 'get_state' },
+  ]);
 });
 
 test('of an endless stream, the question is the last half minute before its answer', async () => {
