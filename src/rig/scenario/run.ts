@@ -33,7 +33,9 @@ export async function runScenario(
   engines: () => Promise<Engines>,
 ): Promise<ScenarioResult> {
   const { name, file, seed, profile } = scenario;
-  const { keep, signal } = options;
+  const { keep } = options;
+  // Its own, since Node warns of a leak when many runs listen to one signal.
+  const signal = AbortSignal.any([options.signal]);
   const agent = options.agent ?? scenario.agent ?? profile.agent;
   const place = options.place.kind === 'board' ? { wires: scenario.wires, ...options.place } : options.place;
   const stage = new Stage({ skips: !options.realTime && maySkip({ place, agent }), seed, keep });
