@@ -87,49 +87,47 @@ export const TUNING: SentenceSet = {
     hey can you do that; take the computer; he can pay later; hey come to dinner; I said hey computer`),
 };
 
-/** Written before any tuning, with other voices, things and speakers, and scored only once the tuning was over. */
+/** Other things, sentences and speakers than any that the recogniser was tuned on. Whoever tunes on it must replace it. */
 export const HELD_OUT: SentenceSet = {
   voices: ['slt', 'rms', 'awb', 'kal16'],
   tools: [
     ...DEFAULT_TOOLS,
-    switchTool('pump'),
-    switchTool('heater', ['radiator']),
-    switchTool('porch_light'),
-    switchTool('relay_2'),
-    levelTool('arm', 180),
-    phraseTool('feed', 'feed the cat'),
-    phraseTool('ring', 'ring the bell'),
+    switchTool('kettle'),
+    switchTool('sprinkler', ['hose']),
+    switchTool('garage_light'),
+    levelTool('blind', 180),
+    phraseTool('water', 'water the plants'),
+    phraseTool('lock', 'lock the gate'),
   ],
   commands: pairs(`
-    turn on the pump = set_pump true; turn off the pump = set_pump false; switch on the heater = set_heater true
-    turn the heater off = set_heater false; turn on the radiator = set_heater true
-    turn on the porch light = set_porch_light true; switch the porch light off = set_porch_light false
-    turn on relay 2 = set_relay_2 true; please turn off relay 2 = set_relay_2 false
-    please turn on the light = set_light true; switch off the light = set_light false
-    switch the light on please = set_light true; switch on the fan = set_fan true; turn the fan off = set_fan false
-    turn off the fan please = set_fan false; turn the lights on = set_light true; feed the cat = feed
-    ring the bell please = ring; is the pump on = get_state; is the heater off = get_state
-    what is the brightness = get_state; volume down = decrease_volume_default
-    turn the volume up = increase_volume_default; turn up the brightness = increase_brightness_default
-    decrease the brightness = decrease_brightness_default; set brightness to 40 = set_brightness 40
-    set brightness to 14 = set_brightness 14; set the brightness to 75 percent = set_brightness 75
-    set brightness to 5 = set_brightness 5; set the brightness to 99 = set_brightness 99
-    set brightness to 60 percent = set_brightness 60; set volume to 16 = set_volume 16
-    set the volume to 70 = set_volume 70; set the volume to 25 percent = set_volume 25
-    please set volume to 10 = set_volume 10; set volume to 83 = set_volume 83; set the volume to 100 = set_volume 100
-    set the arm to 45 degrees = set_arm 45; set arm to 120 = set_arm 120; set the arm to 180 degrees = set_arm 180`),
+    turn on the kettle = set_kettle true; turn off the kettle = set_kettle false; switch the kettle on = set_kettle true
+    turn on the sprinkler = set_sprinkler true; please turn the sprinkler off = set_sprinkler false
+    turn off the hose = set_sprinkler false; turn on the garage light = set_garage_light true
+    switch off the garage light = set_garage_light false; please turn off the light = set_light false
+    turn on the light please = set_light true; switch the light off = set_light false; turn on the lights = set_light true
+    please turn on the fan = set_fan true; switch the fan on = set_fan true; switch the fan off = set_fan false
+    please switch off the fan = set_fan false; water the plants = water; please lock the gate = lock
+    is the kettle on = get_state; is the light off = get_state; is the sprinkler on = get_state
+    turn the volume down = decrease_volume_default; increase the volume = increase_volume_default
+    brightness up = increase_brightness_default; turn down the brightness = decrease_brightness_default
+    set the brightness to 30 = set_brightness 30; set brightness to 17 = set_brightness 17
+    set the brightness to 45 percent = set_brightness 45; set the brightness to 3 = set_brightness 3
+    set brightness to 88 = set_brightness 88; set the brightness to 90 percent = set_brightness 90
+    set the volume to 12 = set_volume 12; set volume to 50 = set_volume 50; set the volume to 35 percent = set_volume 35
+    please set the volume to 20 = set_volume 20; set the volume to 64 = set_volume 64; set volume to 0 = set_volume 0
+    set the blind to 60 degrees = set_blind 60; set the blind to 110 = set_blind 110; set blind to 25 degrees = set_blind 25`),
   nearMisses: list(`
-    turn on the stove; turn off the television; switch on the kettle; turn on the music; turn the water off
-    turn off the engine; turn on the printer; switch off the fridge; turn on the garden light; turn on the lamp
-    turn on the speaker; turn off the meter; turn on the pipe; turn on the kite; turn off the fence; turn on relay 3
-    do not turn off the pump; don't switch on the heater; never turn on the light; please do not turn off the light
-    don't turn the fan off; do not feed the cat; I do not want to turn on the fan; you must not ring the bell
-    don't turn the volume up; do not set brightness to 40; the pump is on; the light is off; the heater was on
-    she switched off the light; when did you turn on the pump; how do I turn on the heater; is it time to feed the cat
-    turn on the heater at six; turn off the light if I leave; switch on; the fan; turn it on; feed the dog
-    ring the bank; set the alarm to 7; set the temperature to 20 degrees; set brightness to maximum
-    set the arm to 300 degrees; turn down the offer; the volume is up; switch to the news; play some music
-    what a lovely day; thank you very much; turn over the page; return the light; burn off the fat; no`),
+    turn on the stairs; turn off the hob; switch on the doorbell; turn on the aquarium; turn the hairdryer off
+    turn off the fairy lights; turn on the hall light; switch off the record player; turn on the ceiling fan
+    turn on the cattle; turn off the sparkler; turn on the hoist; turn off the lighthouse; turn on the fanfare
+    do not turn on the kettle; don't turn off the light; never switch on the fan; please do not turn on the sprinkler
+    don't lock the gate; do not water the plants; I don't want the light on; you shouldn't turn off the fan
+    don't turn down the volume; never set the brightness to 30; the kettle is on; the lights are off; the fan was off
+    he turned on the kettle; where do I turn on the light; remind me to water the plants; did she lock the gate
+    turn on the kettle at noon; turn off the fan when it is cold; turn off; the kettle; switch it off; water the lawn
+    lock the car; set the clock to 9; set the speed to 40 percent; set the volume to silent; set brightness to lowest
+    set the blind to 400 degrees; turn down the light; the brightness is down; switch to channel four; read my messages
+    it looks like rain; see you tomorrow; turn back the clock; burn the light; run the fan; okay; how loud is it`),
   speakers: ['nicolas', 'theo', 'yweweler'],
   afterWake: ['', ...list('turn off the pump; feed the cat; please turn the fan on; tell me a joke; volume up')],
   notWake: list(`

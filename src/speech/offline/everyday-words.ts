@@ -8,9 +8,19 @@ export const SPOILERS = list("not don't no never can't won't is was did i you he
 /** Words that hold a command together. Nobody says a like-sounding noun in their place. */
 export const FRAME_WORDS = list(`
   a the to and please turn switch set is are what what's can you do on off up down open close closed increase decrease
-  percent degrees minus zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-  sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred
+  percent degrees minus
 `);
+
+/** What a speaker may say in place of "on" or "off". */
+export const DIRECTIONS = list('up down in');
+
+export const NUMBERS = list(`
+  zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+  eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred
+`);
+
+/** What a speaker may say in place of a number. */
+export const LEVELS = list('high low dim bright medium maximum minimum max half full loud quiet normal');
 
 /** The things that people most often ask of a device that lacks them. */
 export const USUAL_THINGS = list('alarm door fan heater lamp light oven phone radio tv');

@@ -7,7 +7,7 @@ import { wordGraph } from './word-graph.ts';
 
 /** In nats, chosen on the tuning set of scripts/score-speech.ts. Lower costs for a doubt reject more. */
 const GRAMMAR_COSTS = { word: 8, silence: 8, noise: 30 };
-const DOUBT_COSTS = { silence: 2, noise: 15, omission: 12, spoiler: 20, detour: 32, phone: 12 };
+const DOUBT_COSTS = { silence: 2, noise: 15, omission: 12, spoiler: 20, detour: 32, phone: 12, please: 30 };
 
 function network(stateCount: number, start: number, arcs: NetworkArc[], lexicon: Lexicon): Network {
   const words = new Set(arcs.flatMap(({ word }) => word ?? []));
@@ -49,7 +49,8 @@ export function doubtNetwork(
   const last = words.length;
   const [entrance, detour, end] = [last + 1, last + 2, last + 3];
   const arcs: NetworkArc[] = words.flatMap((word, from) => [
-    { from, to: from + 1, word, cost: 0 },
+    // A closing "please" would otherwise soak up the rest of a longer name.
+    { from, to: from + 1, word, cost: word === 'please' && from > 0 ? costs.please : 0 },
     { from, to: from + 1, cost: costs.omission },
     ...(rivals?.of(word) ?? []).map((rival) => ({ from, to: from + 1, ...rival })),
   ]);

@@ -1,5 +1,5 @@
 import { Recent } from '../../core/recent.ts';
-import { FRAME_WORDS, LIKELY_NOUNS, OTHER_WORDS, USUAL_THINGS } from './everyday-words.ts';
+import { DIRECTIONS, FRAME_WORDS, LEVELS, LIKELY_NOUNS, NUMBERS, OTHER_WORDS, USUAL_THINGS } from './everyday-words.ts';
 import type { Lexicon } from './lexicon.ts';
 
 export interface Rival {
@@ -13,6 +13,9 @@ const TIERS = [
   { words: LIKELY_NOUNS, count: 14, costPerPhone: 2.5 },
   { words: OTHER_WORDS, count: 6, costPerPhone: 10 },
 ];
+/** Any other word of the dictionary that is a slip away, most of them rare; and a word in place of a direction or a number. */
+const NEIGHBOUR_COST = 38;
+const STAND_IN_COST = 12;
 const MIN_PHONES = 3;
 const MAX_PHONES = 4;
 /** The f of "off" is faint, and the model leans to "on". A true "on" wins by more than this head start. */
@@ -33,6 +36,10 @@ const ALIKE = [
   'L N',
 ].map((group) => group.split(' '));
 const GAP = 0.8;
+
+function at(cost: number, words: readonly string[]): Rival[] {
+  return words.map((word) => ({ word, cost }));
+}
 
 function difference(a: string, b: string): number {
   if (a === b) return 0;
@@ -64,13 +71,22 @@ export class Rivals {
   }
 
   of(word: string): Rival[] {
-    if (word === 'on') return [OFF];
-    const rivals = this.#known.get(word) ?? (FRAME_WORDS.includes(word) ? [] : this.#find(word));
+    const rivals = this.#known.get(word) ?? this.#find(word);
     this.#known.set(word, rivals);
     return rivals;
   }
 
   #find(word: string): Rival[] {
+    if (word === 'on' || word === 'off') return [...(word === 'on' ? [OFF] : []), ...at(STAND_IN_COST, DIRECTIONS)];
+    if (NUMBERS.includes(word)) return at(STAND_IN_COST, LEVELS);
+    if (FRAME_WORDS.includes(word)) return [];
+    const everyday = this.#everyday(word);
+    const taken = [word, `${word}s`, word.replace(/s$/, ''), ...everyday.map((rival) => rival.word)];
+    const neighbours = this.#lexicon.neighbours(word, new Set(taken.flatMap((other) => this.#lexicon.lookUp(other))));
+    return [...everyday, ...at(NEIGHBOUR_COST, neighbours)];
+  }
+
+  #everyday(word: string): Rival[] {
     const own = this.#lexicon.pronounce(word);
     const phones = own[0]?.split(' ') ?? [];
     return TIERS.flatMap(({ words, count, costPerPhone }) =>
