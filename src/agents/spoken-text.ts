@@ -12,21 +12,22 @@ export class SpokenText {
   #hasThought = false;
 
   push(piece: string): string {
-    if (this.#state === 'speaking') return piece;
-    const text = this.#held + piece;
+    let text = this.#held + piece;
     this.#held = '';
-    if (this.#state === 'thinking') {
-      const end = text.indexOf(CLOSE);
-      this.#hasThought = true;
-      if (end >= 0) return this.#enter('starting', text.slice(end + CLOSE.length));
-      this.#held = text.slice(-CLOSE.length);
-      return '';
+    while (this.#state !== 'speaking') {
+      if (this.#state === 'thinking') {
+        const end = text.indexOf(CLOSE);
+        if (end < 0) return this.#hold(text.slice(-CLOSE.length));
+        text = text.slice(end + CLOSE.length);
+        this.#hasThought = true;
+      }
+      const start = text.trimStart();
+      this.#state = 'starting';
+      if (start.startsWith(OPEN)) [this.#state, text] = ['thinking', start.slice(OPEN.length)];
+      else if (OPEN.startsWith(start)) return this.#hold(text.slice(-OPEN.length));
+      else [this.#state, text] = ['speaking', this.#hasThought ? start : text];
     }
-    const start = text.trimStart();
-    if (start.startsWith(OPEN)) return this.#enter('thinking', start.slice(OPEN.length));
-    if (!OPEN.startsWith(start)) return this.#enter('speaking', this.#hasThought ? start : text);
-    this.#held = text.slice(-OPEN.length);
-    return '';
+    return text;
   }
 
   /** What was held back and never became a tag. */
@@ -34,8 +35,8 @@ export class SpokenText {
     return this.#state === 'starting' ? this.#held : '';
   }
 
-  #enter(state: 'starting' | 'thinking' | 'speaking', rest: string): string {
-    this.#state = state;
-    return this.push(rest);
+  #hold(text: string): string {
+    this.#held = text;
+    return '';
   }
 }

@@ -141,3 +141,7 @@ test.each([
     expect(pieces.map((piece) => text.push(piece)).join('') + text.end()).toBe(spoken);
   }
 });
+
+test('any number of thoughts in one piece are passed over', () => {
+  expect(new SpokenText().push(`${'<think></think>'.repeat(50_000)}Hello`)).toBe('Hello');
+});
