@@ -33,7 +33,7 @@ export class TaskView {
       return textOf(result.parts);
     }
     if (result.kind === 'artifact-update') {
-      return result.append === false ? this.#compare([result.artifact]) : this.#append(result.artifact);
+      return result.append ? this.#append(result.artifact) : this.#compare([result.artifact]);
     }
     this.state = result.status.state;
     this.statusText = textOf(result.status.message?.parts);

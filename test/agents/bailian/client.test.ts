@@ -201,3 +201,11 @@ test('in a task that goes on, a command that is given again runs again', async (
   for (const text of ['on', 'off', 'on']) await device.ask(text);
   expect(device.commands.map(({ name }) => name)).toEqual(['on', 'off', 'on']);
 });
+
+test('an update without `append` replaces its artifact, as in the SDK, and so repeats no text or command', async () => {
+  const commands = [{ name: 'increase_volume_default' }];
+  const whole = (text: string) => ({ kind: 'artifact-update', artifact: artifact(text, { commands }) });
+  const { device } = await agentThat(() => [task('working'), whole('Loud'), whole('Louder.'), COMPLETED], STREAMING);
+  expect(await device.ask('louder')).toMatchObject({ text: 'Louder.' });
+  expect(device.commands).toHaveLength(1);
+});
