@@ -75,8 +75,9 @@ export class Device {
     this.#executor = new Executor(parts, this.#board, events);
     const { clientId, agentId } = profile;
     const run = (command: Command): Promise<CommandResult> => this.run(command);
+    const refused = (error: unknown): void => this.#session.refusals.report(error);
     this.#mcp = profile.mcp
-      ? new McpService({ link, events, clientId, agentId, tools: this.#executor.tools, run })
+      ? new McpService({ link, events, clientId, agentId, tools: this.#executor.tools, run, refused })
       : undefined;
     this.#session = new Session(profile, link, clock, events, {
       opened: () => this.#sessionOpened(),

@@ -47,7 +47,7 @@ export function dispatch(call: Call, { session, conversation, executor, events }
     const { code, message } = asVoxpinError(error);
     if (code === 'interrupted')
       events.report({ type: 'notice', message: `did not run a late ${call.method}: ${message}` });
-    else events.reportError(error);
+    else session.refusals.report(error);
     answer({ ok: false, code, error: message });
   }
 }

@@ -18,6 +18,7 @@ import {
 import { type Call, parseCall, sessionReplySchema } from '../protocol/messages.ts';
 import type { Tool } from '../protocol/offer.ts';
 import { topicFor } from '../protocol/topics.ts';
+import { Refusals } from './refusals.ts';
 
 /** The request is repeated at first because the platform may itself be reconnecting to the broker. */
 const REPEAT_MS = 1000;
@@ -47,6 +48,7 @@ export class Session {
   readonly wire = new Emitter<WireMessage>();
   /** Each failure to get or keep a session. The next attempt follows by itself. */
   readonly setbacks = new Emitter<VoxpinError>();
+  readonly refusals: Refusals;
   readonly #profile: Profile;
   readonly #link: Link;
   readonly #clock: Clock;
@@ -67,6 +69,7 @@ export class Session {
   #failures = 0;
 
   constructor(profile: Profile, link: Link, clock: Clock, events: Events, listener: SessionListener) {
+    this.refusals = new Refusals(clock, events);
     this.#profile = profile;
     this.#link = link;
     this.#clock = clock;
@@ -152,7 +155,7 @@ export class Session {
       rpc = parseRpc(payload);
       if (rpc.kind === 'call') call = parseCall(rpc);
     } catch (error) {
-      this.#events.reportError(error);
+      this.refusals.report(error);
       if (rpc?.id !== undefined) this.answer(failure(rpc.id, error));
       else if (!rpc && !retained && this.extended) this.answer(failure(null, error));
       return;
@@ -194,7 +197,7 @@ export class Session {
   #answered(rpc: Exclude<Rpc, { kind: 'call' }>): void {
     if (rpc.id !== this.#requestId) {
       // Anything else with an id answers a repeat of a request that is settled.
-      if (rpc.kind === 'error' && rpc.id === null) this.#events.reportError(rpc.error);
+      if (rpc.kind === 'error' && rpc.id === null) this.refusals.report(rpc.error);
       return;
     }
     try {

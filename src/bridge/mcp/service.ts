@@ -34,6 +34,8 @@ interface Client {
 export interface McpServiceOptions extends Address, Toolbox {
   readonly link: Link;
   readonly events: Events;
+  /** Hears of each message that is not taken. */
+  refused(error: unknown): void;
 }
 
 /** The device as an MCP server on its one MQTT connection. The device passes on what its link tells it. */
@@ -93,7 +95,7 @@ export class McpService {
       else if (sender) this.#fromClient(sender, parseRpc(message.payload), root === '$mcp-rpc');
     } catch (error) {
       if (sender && root === '$mcp-rpc') this.#publish(sender, failure(null, error));
-      this.#options.events.reportError(error);
+      this.#options.refused(error);
     }
     return true;
   }
