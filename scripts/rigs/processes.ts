@@ -27,7 +27,9 @@ export class NodeProcess {
     this.child = spawn(process.execPath, args, options);
     createInterface(this.child.stdout).on('line', (line) => {
       this.stdout += `${line}\n`;
-      if (line.startsWith('{"type"')) this.events.add(JSON.parse(line) as VoxpinEvent);
+      // A process that is killed may leave half a line.
+      if (line.startsWith('{"type"') && !this.child.stdout.readableEnded)
+        this.events.add(JSON.parse(line) as VoxpinEvent);
     });
     this.child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.stderr += text;
