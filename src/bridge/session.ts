@@ -25,8 +25,8 @@ const REPEAT_MS = 1000;
 const ATTEMPTS_WITH_REPEATS = 3;
 const RETRY_FIRST_MS = 100;
 const RETRY_MAX_MS = 30_000;
-const EARLY_RETRIES = 40;
-const EARLY_RETRY_MAX_MS = 1500;
+const EARLY_RETRIES = 60;
+const EARLY_RETRY_MAX_MS = 1000;
 /** A session that the platform ends sooner than this counts as a failed attempt. */
 const SHORT_SESSION_MS = 1000;
 

@@ -4,7 +4,7 @@ const FIRST_MS = 100;
 const MAX_MS = 30_000;
 /** For this long an absent broker is tried often, so that the end of a short outage is noticed soon. */
 const SHORT_OUTAGE_MS = 60_000;
-const SHORT_OUTAGE_MAX_MS = 1_500;
+const SHORT_OUTAGE_MAX_MS = 1_000;
 /** Connections cut short in a row before another client is blamed. */
 const DUEL_ROUNDS = 3;
 

@@ -94,11 +94,11 @@ test('B3: the wait after a refusal doubles, with jitter, up to 30 s', () => {
   expect(first).not.toEqual(second);
 });
 
-test('an absent broker is tried at least every 1.5 s for a minute, and less often after', () => {
+test('an absent broker is tried at least every second for a minute, and less often after', () => {
   const retry = new Retry();
   for (let waitedMs = retry.afterDrop(3_600_000); waitedMs < 60_000; ) {
     const delayMs = retry.afterFailure(false);
-    expect(delayMs).toBeLessThanOrEqual(1500);
+    expect(delayMs).toBeLessThanOrEqual(1000);
     waitedMs += delayMs;
   }
   expect(retry.afterFailure(false)).toBeGreaterThanOrEqual(15_000);

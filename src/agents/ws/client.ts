@@ -15,7 +15,7 @@ import { parseAddress, type RpcCall, sessionKey, spoiledTask } from './wire.ts';
 
 const HANDSHAKE_MS = 5000;
 const FIRST_RETRY_MS = 100;
-const MAX_RETRY_MS = 1500;
+const MAX_RETRY_MS = 1000;
 
 export interface WsAgentSettings {
   readonly url: string;
