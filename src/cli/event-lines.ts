@@ -1,7 +1,11 @@
+import { systemClock } from '../core/clock.ts';
 import { describeEvent } from '../core/describe-event.ts';
 import type { Emitter } from '../core/emitter.ts';
 import type { VoxpinEvent } from '../core/events.ts';
 import { printable } from './terminal.ts';
+
+/** A reader that has stalled must neither stop the program nor fill its memory. */
+const MAX_UNREAD_LENGTH = 8 * 1024 * 1024;
 
 /** Formats events as aligned lines, timed in seconds from the first. */
 export function lineFormatter(): (event: VoxpinEvent) => string | undefined {
@@ -22,8 +26,21 @@ export function jsonLine(value: object): string {
 /** Prints each event on standard output: as JSON Lines for `--json`, else as a plain line. */
 export function printEvents(events: Emitter<VoxpinEvent>, json = false): void {
   const format = json ? jsonLine : lineFormatter();
-  events.on((event) => {
+  const print = (event: VoxpinEvent): void => {
     const line = format(event);
     if (line !== undefined) process.stdout.write(`${line}\n`);
+  };
+  let leftOut = 0;
+  const resume = (): void => {
+    print({
+      type: 'notice',
+      at: systemClock.now(),
+      message: `${leftOut} events were left out: the output was not read`,
+    });
+    leftOut = 0;
+  };
+  events.on((event) => {
+    if (leftOut === 0 && process.stdout.writableLength < MAX_UNREAD_LENGTH) print(event);
+    else if (++leftOut === 1) process.stdout.once('drain', resume);
   });
 }
