@@ -17,8 +17,9 @@ const RENEW_MS = 1000;
 const REPEAT_MS = 2000;
 /** A platform gives up on its device first, so that the agent hears the true cause. */
 const COMMAND_MS = { devices: 8000, platform: 10_000 };
-/** Messages that an agent may send before its session is open. Later ones are dropped. */
+/** What an agent may send before its session is open. Later messages are dropped. */
 const MAX_EARLY_MESSAGES = 256;
+const MAX_EARLY_LENGTH = 2 * 1024 * 1024;
 
 export interface SessionContext {
   readonly agent: Agent;
@@ -50,6 +51,7 @@ export class PeerSession implements Caller {
   readonly #abandoned = new AbandonedTasks();
   /** What must follow the answer to `initializeSession`, until that has gone. */
   #early: string[] | undefined = [];
+  #earlyLength = 0;
   #session: AgentSession | undefined;
   #state: 'unannounced' | 'opening' | 'open' | 'ended' = 'unannounced';
   #opening: Opening = {};
@@ -240,7 +242,11 @@ export class PeerSession implements Caller {
   }
 
   #send(message: string): void {
-    if (!this.#early) this.#context.send(this.address, message);
-    else if (this.#early.length < MAX_EARLY_MESSAGES) this.#early.push(message);
+    if (!this.#early) {
+      this.#context.send(this.address, message);
+      return;
+    }
+    this.#earlyLength += message.length;
+    if (this.#early.length < MAX_EARLY_MESSAGES && this.#earlyLength <= MAX_EARLY_LENGTH) this.#early.push(message);
   }
 }
