@@ -24,6 +24,7 @@ export interface ChannelListener {
 export class Channel {
   readonly #socket: WebSocket;
   readonly #timer: Timer;
+  readonly #backlogs = new Map<string, number>();
   #heard = true;
   #reason: string | undefined;
 
@@ -58,10 +59,17 @@ export class Channel {
     this.#timer.set(PING_MS, () => this.#ping());
   }
 
+  /** How much of what was sent for `owner` still waits to leave, in characters. */
+  backlogOf(owner: string): number {
+    return this.#backlogs.get(owner) ?? 0;
+  }
+
   /** Drops the message unless the socket is open. */
-  send(message: string): void {
+  send(message: string, owner?: string): void {
     if (!this.isOpen) return;
-    this.#socket.send(`${message}\n`);
+    const waits = owner !== undefined && this.#socket.bufferedAmount > 0;
+    if (waits) this.#charge(owner, message.length);
+    this.#socket.send(`${message}\n`, waits ? () => this.#charge(owner, -message.length) : undefined);
     if (this.#socket.bufferedAmount > MAX_BACKLOG_BYTES) this.#drop('the other side left 32 MB unread');
   }
 
@@ -72,6 +80,12 @@ export class Channel {
     this.#timer.set(CLOSE_MS, () => this.#socket.terminate());
     this.#socket.close(1001);
     await closed;
+  }
+
+  #charge(owner: string, length: number): void {
+    const backlog = this.backlogOf(owner) + length;
+    if (backlog > 0) this.#backlogs.set(owner, backlog);
+    else this.#backlogs.delete(owner);
   }
 
   #ping(): void {

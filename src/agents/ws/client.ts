@@ -55,7 +55,8 @@ class WsAgent implements Agent {
     this.#connection = {
       clock,
       requestOwners: new Map(),
-      send: (message) => this.#channel?.send(message),
+      send: (message, clientId) => this.#channel?.send(message, clientId),
+      backlogOf: (clientId) => this.#channel?.backlogOf(clientId) ?? 0,
       outage: () => this.#outage(),
       redact: (text) => redact(text, secretsOf(new URL(settings.url), settings.headers)),
       release: ({ address }) => this.#sessions.delete(sessionKey(address)),

@@ -16,16 +16,24 @@ const INITIALISE_MS = 6000;
 const HOLD_MS = 5000;
 /** An agent need not finish a task, so one that has been quiet for this long no longer counts as in flight. */
 const IN_FLIGHT_MS = 60_000;
+/** All devices share one socket, which is dropped if it falls far behind. No one device may bring that about. */
+const MAX_DEVICE_BACKLOG = 4 * 1024 * 1024;
 
 export interface AgentConnection {
   readonly clock: Clock;
   readonly requestOwners: Map<RpcId | null, Requests>;
-  send(message: string): void;
+  /** Until it has left, the message counts towards the backlog of `clientId`. */
+  send(message: string, clientId?: string): void;
+  backlogOf(clientId: string): number;
   /** Why the agent is out of reach. */
   outage(): VoxpinError;
   /** Blanks the connection's secrets in what the agent said of a failure. */
   redact(text: string): string;
   release(session: RemoteSession): void;
+}
+
+function congestion(): VoxpinError {
+  return new VoxpinError('busy', "over 4 MB of this device's messages wait for the agent to read them");
 }
 
 /** One session with a `ws` agent. It outlives the socket, and is initialised again on each new one. */
@@ -47,11 +55,16 @@ export class RemoteSession implements AgentSession {
     this.#info = info;
     this.#caller = caller;
     this.#connection = connection;
-    this.#requests = new Requests(connection.clock, connection.send, connection.requestOwners);
+    this.#requests = new Requests(connection.clock, (message) => this.#send(message), connection.requestOwners);
     this.#holdTimer = new Timer(connection.clock);
   }
 
+  get #congested(): boolean {
+    return this.#connection.backlogOf(this.address.clientId) > MAX_DEVICE_BACKLOG;
+  }
+
   async initialise(): Promise<void> {
+    if (this.#congested) throw congestion();
     const { tools, context } = this.#info;
     const offers = tools.length > 0 || Object.keys(context).length > 0;
     const params = { ...this.address, voxpin: offers ? { ...ACCEPTANCE, tools, context } : undefined };
@@ -146,12 +159,19 @@ export class RemoteSession implements AgentSession {
     if (input.type === 'cancel') {
       this.#tasks.delete(input.taskId);
       if (!this.#accepted) return;
+    } else if (this.#congested) {
+      this.fail(input.taskId, congestion());
+      return;
     } else {
       this.#tasks.set(input.taskId, this.#connection.clock.now());
     }
     const message = encodeInput(this.address, input);
-    if (Buffer.byteLength(message) <= MAX_MESSAGE_BYTES) this.#connection.send(message);
+    if (Buffer.byteLength(message) <= MAX_MESSAGE_BYTES) this.#send(message);
     else this.fail(input.taskId, new VoxpinError('too_large', 'message is too large for the agent: the limit is 1 MB'));
+  }
+
+  #send(message: string): void {
+    this.#connection.send(message, this.address.clientId);
   }
 
   #failHeld(error: VoxpinError): void {
