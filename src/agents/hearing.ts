@@ -2,8 +2,9 @@ import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../core/errors.ts';
 import { Recent } from '../core/recent.ts';
 import type { VoiceFrame } from '../protocol/voice-frame.ts';
-import type { Grammar, Recogniser } from '../speech/engines.ts';
+import type { Recogniser } from '../speech/engines.ts';
 import type { Agent, AgentInput, AgentSession, Caller } from './agent.ts';
+import { DeviceLines } from './device-lines.ts';
 import { grammarFor } from './local/grammar.ts';
 import { UtteranceStream } from './utterances.ts';
 
@@ -16,9 +17,8 @@ const NOT_CAUGHT = 'Sorry, I did not catch that.';
 interface Parts {
   readonly inner: AgentSession;
   readonly caller: Caller;
-  readonly recogniser: Recogniser;
-  readonly grammar: Grammar;
   readonly clock: Clock;
+  recognise(samples: Int16Array, signal: AbortSignal): Promise<string>;
 }
 
 class HearingSession implements AgentSession {
@@ -71,7 +71,7 @@ class HearingSession implements AgentSession {
   }
 
   async #recognise(taskId: string, samples: Int16Array, isSpeech: boolean): Promise<void> {
-    const { inner, caller, recogniser, grammar } = this.#parts;
+    const { inner, caller, recognise } = this.#parts;
     const controller = new AbortController();
     const { signal } = controller;
     this.#recognitions.set(controller, taskId);
@@ -79,7 +79,7 @@ class HearingSession implements AgentSession {
       if (this.#recognitions.size > MAX_OPEN_UTTERANCES) {
         throw new VoxpinError('busy', `${MAX_OPEN_UTTERANCES} utterances are already being recognised`);
       }
-      const text = (await recogniser.recognise(samples, grammar, signal)).trim();
+      const text = (await recognise(samples, signal)).trim();
       if (signal.aborted) return;
       if (text) caller.emit({ type: 'transcript', taskId, text });
       else if (isSpeech) caller.emit({ type: 'delta', taskId, text: NOT_CAUGHT, tts: true });
@@ -115,14 +115,18 @@ class HearingSession implements AgentSession {
 
 /** Puts a recogniser in front of an agent that takes text. Closing the result closes the agent, not the recogniser. */
 export function withHearing(agent: Agent, recogniser: Recogniser, clock: Clock): Agent {
+  const [preparing, recognising] = [new DeviceLines(), new DeviceLines()];
   return {
     hears: true,
     async open(info, caller) {
       const inner = await agent.open(info, caller);
-      const grammar = grammarFor(info.tools);
+      const { clientId, tools } = info;
+      const grammar = grammarFor(tools);
       // A recogniser that cannot start says so to the first task that needs it; text does not.
-      recogniser.prepare(grammar).catch(() => {});
-      return new HearingSession({ inner, caller, recogniser, grammar, clock });
+      if (!preparing.isBusy(clientId)) preparing.run(clientId, () => recogniser.prepare(grammar)).catch(() => {});
+      const recognise = (samples: Int16Array, signal: AbortSignal): Promise<string> =>
+        recognising.run(clientId, async () => (signal.aborted ? '' : recogniser.recognise(samples, grammar, signal)));
+      return new HearingSession({ inner, caller, clock, recognise });
     },
     close: () => agent.close(),
   };
