@@ -2,7 +2,7 @@ import type { Form, Meaning } from './forms.ts';
 import { tokensOf } from './words.ts';
 
 /** No command is this long, so longer text is not examined. */
-const MAX_TEXT_LENGTH = 200;
+export const MAX_TEXT_LENGTH = 200;
 
 function match([slot, ...rest]: Form, tokens: readonly string[]): Meaning | undefined {
   if (!slot) return tokens.length === 0 ? {} : undefined;

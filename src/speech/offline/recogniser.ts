@@ -1,7 +1,17 @@
 import { type Clock, systemClock } from '../../core/clock.ts';
+import { VoxpinError } from '../../core/errors.ts';
 import type { Grammar, Recogniser } from '../engines.ts';
 import { JobThread } from './job-thread.ts';
 import type { RecognitionRequest } from './recogniser-worker.ts';
+
+/** Some 2,000 phrases. The time to compile a larger grammar would hold up the other devices. */
+const MAX_GRAMMAR_LENGTH = 64 * 1024;
+
+function keyOf(grammar: Grammar): string {
+  const key = JSON.stringify(grammar);
+  if (key.length <= MAX_GRAMMAR_LENGTH) return key;
+  throw new VoxpinError('too_large', "the device's names and phrases pass the recogniser's limit of 64K characters");
+}
 
 /** Recognises the English sentences of a grammar, and nothing else, with SoundSwallower in a worker. */
 export class OfflineRecogniser implements Recogniser {
@@ -13,12 +23,12 @@ export class OfflineRecogniser implements Recogniser {
     this.#thread = new JobThread('the recogniser', 'dist/speech/offline/recogniser-worker.js', clock);
   }
 
-  recognise(samples: Int16Array, grammar: Grammar, signal?: AbortSignal): Promise<string> {
-    return this.#thread.run({ grammar: JSON.stringify(grammar), samples }, signal);
+  async recognise(samples: Int16Array, grammar: Grammar, signal?: AbortSignal): Promise<string> {
+    return this.#thread.run({ grammar: keyOf(grammar), samples }, signal);
   }
 
   async prepare(grammar: Grammar): Promise<void> {
-    const key = JSON.stringify(grammar);
+    const key = keyOf(grammar);
     const preparing =
       this.#preparing.get(key) ?? this.#thread.run({ grammar: key }).finally(() => this.#preparing.delete(key));
     this.#preparing.set(key, preparing);
