@@ -5,7 +5,8 @@ import { type Clock, Timer } from '../core/clock.ts';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import { connectError, dropError, refusesVersion } from './failures.ts';
 import type { Greeting, Link, LinkListener, PublishOptions } from './link.ts';
-import { clientOptions, type MqttSettings } from './mqtt-options.ts';
+import { clientOptions, MAX_PACKET_BYTES, type MqttSettings } from './mqtt-options.ts';
+import { PacketGuard } from './packet-guard.ts';
 import { Retry } from './retry.ts';
 
 /** A connection that acknowledges nothing for this long, or falls this far behind, is dropped with its backlog. */
@@ -149,6 +150,11 @@ export class MqttLink implements Link {
         client,
         new Error(`the broker ended it: ${Reflect.get(mqtt.ReasonCodes, reasonCode) || 'no reason given'}`),
       );
+    });
+    // Only on MQTT 5 can the broker be told of the limit.
+    const guard = new PacketGuard(MAX_PACKET_BYTES);
+    client.stream.on('data', (chunk: Buffer) => {
+      if (!guard.admits(chunk)) this.#lose(client, new Error('the broker sent a packet of over 16 MB'));
     });
     // MQTT.js passes on only the stream errors that have a code, which a refused WebSocket upgrade lacks.
     client.stream.on('error', (error: Error) => this.#lose(client, error));

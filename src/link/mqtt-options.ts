@@ -22,7 +22,7 @@ export interface MqttSettings {
 
 const CONNECT_TIMEOUT_MS = 8_000;
 /** Well above the message limit, so that a message past that limit arrives and is refused by name. */
-const MAX_PACKET_BYTES = 16 * 1024 * 1024;
+export const MAX_PACKET_BYTES = 16 * 1024 * 1024;
 
 /** Options for one attempt. MQTT.js neither reconnects nor queues here: both would resend stale speech. */
 export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, greeting?: Greeting): IClientOptions {

@@ -5,9 +5,9 @@ import { Aedes, type Client, type Connection } from 'aedes';
 import { isLoopback, LOOPBACK } from '../core/addresses.ts';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
+import { PacketGuard } from '../link/packet-guard.ts';
 import type { BrokerUsers } from '../profile/platform-settings.ts';
 import { isLogin, type Login, loginRefusal, topicRules } from './broker-access.ts';
-import { PacketGuard } from './packet-guard.ts';
 
 /** Above the message limit, so that a message past that limit reaches its reader and is refused by name. */
 const MAX_PACKET_BYTES = 4 * 1024 * 1024;

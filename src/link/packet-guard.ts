@@ -1,6 +1,6 @@
 /**
- * Follows the fixed headers in an MQTT byte stream, so that an oversized packet is known by its first bytes. aedes would
- * buffer all 256 MB that a packet can announce.
+ * Follows the fixed headers in an MQTT byte stream, so that an oversized packet is known by its first bytes. aedes and
+ * MQTT.js would buffer all 256 MB that a packet can announce.
  */
 export class PacketGuard {
   readonly #maxBytes: number;
