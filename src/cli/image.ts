@@ -1,4 +1,5 @@
-import { readFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import type { Image } from '../protocol/messages.ts';
 
@@ -9,7 +10,8 @@ const MAX_IMAGE_BYTES = 700_000;
 export async function readImage(source: string): Promise<Image> {
   if (/^https?:\/\//i.test(source)) return { type: 'url', value: source };
   try {
-    const bytes = await readFile(source);
+    // `end` is inclusive, so this reads one byte past the limit at most.
+    const bytes = await buffer(createReadStream(source, { end: MAX_IMAGE_BYTES }));
     if (bytes.length > MAX_IMAGE_BYTES)
       throw new Error(`it is larger than ${MAX_IMAGE_BYTES / 1000} KB; shrink it, or give a URL`);
     return { type: 'base64', value: bytes.toString('base64') };
