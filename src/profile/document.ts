@@ -4,7 +4,7 @@ import type * as z from 'zod';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import { MAX_NESTING } from '../protocol/json-rpc.ts';
 import { intended, keyOf, type Path, type Problem, problemsOf, wording } from './problems.ts';
-import { syntaxFaults } from './syntax.ts';
+import { syntaxFaults, TOO_DEEP } from './syntax.ts';
 import { type Environment, Variables } from './variables.ts';
 
 export const MAX_FILE_BYTES = 1024 * 1024;
@@ -42,7 +42,13 @@ export function parseText<T>(text: string, file: string, format: Format<T>, envi
   const variables = new Variables(environment);
   const lineCounter = new LineCounter();
   const masked = variables.mask(text);
-  const yaml = parseDocument(masked, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
+  const yaml = parseDocument(masked, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    stringKeys: true,
+    uniqueKeys: false,
+  });
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const lineOf = (path: Path): number => lineAt(locate(yaml, path).offset);
   const errorFor = (problems: readonly Problem[]): VoxpinError =>
@@ -86,7 +92,7 @@ function badFile(file: string, faults: [line: number, message: string][]): Voxpi
 
 /** A copy of the data with its variables filled in. */
 function fill(value: unknown, path: Path, variables: Variables, unset: Problem[]): unknown {
-  if (path.length > MAX_NESTING) throw new Error(`it nests deeper than the limit of ${MAX_NESTING} levels`);
+  if (path.length > MAX_NESTING) throw new Error(TOO_DEEP);
   if (typeof value === 'string') {
     return variables.fill(value, (name) =>
       unset.push({ path, message: `the environment variable ${name} is not set` }),

@@ -1,4 +1,7 @@
 import { type Document, isAlias, isScalar, visit } from 'yaml';
+import { MAX_NESTING } from '../protocol/json-rpc.ts';
+
+export const TOO_DEEP = `it nests deeper than the limit of ${MAX_NESTING} levels`;
 
 /** The parser's own words for these would quote the value, which is often a password. */
 const NEEDS_QUOTES = 'a value that starts with one of * ! & @ % | > ` needs quotes';
@@ -19,6 +22,8 @@ const HABITS: readonly (readonly [RegExp, string])[] = [
 
 /** What keeps `text` from being YAML or JSON. */
 export function syntaxFaults(yaml: Document, text: string): [offset: number, message: string][] {
+  const overflow = yaml.errors.find(({ code }) => code === 'RESOURCE_EXHAUSTION');
+  if (overflow) return [[overflow.pos[0], TOO_DEEP]];
   const faults = [...yaml.errors, ...yaml.warnings].map(({ pos, code, message }): [number, string] => [
     pos[0],
     QUOTING_FAULTS.has(code) ? NEEDS_QUOTES : message.replace(/(?<=characters|token): .*/s, ''),
@@ -30,6 +35,15 @@ export function syntaxFaults(yaml: Document, text: string): [offset: number, mes
   if (faults.length > 0) return faults.slice(0, MAX_FAULTS);
   const anchors = new Set<string>();
   visit(yaml, {
+    // The parser's own check compares every pair of keys, which takes a minute for a large map.
+    Map(_, { items }) {
+      const names = new Set<unknown>();
+      for (const { key } of items) {
+        if (!isScalar(key)) continue;
+        if (names.has(key.value)) faults.push([key.range?.[0] ?? 0, 'Map keys must be unique']);
+        names.add(key.value);
+      }
+    },
     Node(role, node) {
       // YAML would take such a comment for the start of the next key.
       if (role === 'key' && isScalar(node) && node.type === 'PLAIN' && node.source?.startsWith('//')) {
