@@ -1,5 +1,6 @@
 import type { Agent, AgentSession, Caller, SessionInfo } from '../agents/agent.ts';
 import { AbandonedTasks, INTERRUPTED } from '../agents/ws/abandoned-tasks.ts';
+import { sessionKey } from '../agents/ws/wire.ts';
 import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../core/errors.ts';
 import { Recent } from '../core/recent.ts';
@@ -43,6 +44,8 @@ export class McpTools {
   readonly #online = new Recent<string, { readonly name: string; readonly device: McpDevice }>(MAX_SERVERS);
   /** Sessions that were opened without tools, by client id. */
   readonly #users = new Map<string, Set<Address>>();
+  /** The sessions whose tools are being listed, until a newer one takes their place. */
+  readonly #listing = new Map<string, Caller>();
 
   constructor(options: McpToolsOptions) {
     this.#options = options;
@@ -91,7 +94,10 @@ export class McpTools {
   serve(agent: Agent): Agent {
     return {
       hears: agent.hears,
-      open: (info, caller) => (info.tools.length > 0 ? agent.open(info, caller) : this.#open(agent, info, caller)),
+      open: (info, caller) => {
+        this.#listing.delete(sessionKey(info));
+        return info.tools.length > 0 ? agent.open(info, caller) : this.#open(agent, info, caller);
+      },
       close: () => agent.close(),
     };
   }
@@ -126,6 +132,8 @@ export class McpTools {
     const { clientId, agentId } = info;
     const release = this.#use({ clientId, agentId });
     const abandoned = new AbandonedTasks();
+    const key = sessionKey(info);
+    this.#listing.set(key, caller);
     const tools = await this.#list(clientId);
     const run: Caller['run'] = async (command, taskId) => {
       if (!tools.some(({ name }) => name === command.name)) return caller.run(command, taskId);
@@ -134,6 +142,9 @@ export class McpTools {
       return device?.run(command) ?? { ok: false, code: 'device_offline', error: "the device's MCP server is offline" };
     };
     try {
+      // An agent keeps one session for each address, so opening this one now would end the newer one.
+      if (this.#listing.get(key) !== caller) throw new VoxpinError('session_ended', 'a new session took its place');
+      this.#listing.delete(key);
       const session = await agent.open({ ...info, tools }, { emit: (output) => caller.emit(output), run });
       return {
         send(input) {

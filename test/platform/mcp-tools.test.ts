@@ -40,6 +40,20 @@ async function firmware(context) {
   return { device, mcp, pages, presence, goOnline, toolsSeen, command };
 }
 
+test('a session that was replaced while its tools were being listed does not evict its successor', async (context) => {
+  const { device, mcp, goOnline, toolsSeen, command } = await firmware(context);
+  await goOnline();
+  void device.send({ id: 'first', method: 'initializeSession' });
+  await device.initialize(OFFER);
+  expect(await toolsSeen()).toEqual(OFFER.tools);
+  await mcp.next('notifications/disconnected');
+  const answer = command(1, 'set_light');
+  const { id, method } = await device.inbox.next();
+  expect(method).toBe('command');
+  await device.send({ id, result: { ok: true } });
+  expect(await answer).toHaveProperty('result');
+});
+
 test("an agent gets the tools of a vendor's firmware, and its commands become tool calls", async (context) => {
   const { device, mcp, goOnline, toolsSeen, command } = await firmware(context);
   await goOnline();
