@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { Ledger } from '../../scripts/soak/ledger.ts';
+import { planSteps } from '../../scripts/soak/plan.ts';
+import { Recovery } from '../../scripts/soak/recovery.ts';
+import { rise } from '../../scripts/soak/trend.ts';
+import { times } from './capped.ts';
+
+test('a seed fixes the steps, with exactly the faults that were asked for', () => {
+  const steps = planSteps(500, 50, 1);
+  expect(steps.filter(({ fault }) => fault)).toHaveLength(50);
+  expect(planSteps(500, 50, 1)).toEqual(steps);
+  expect(planSteps(500, 50, 2)).not.toEqual(steps);
+});
+
+test('the trend ignores the warm-up and spikes, and finds a slow leak beneath them', () => {
+  const flat = times(60, (n) => Math.min(n, 15) + (n % 7 === 3 ? 50 : 0));
+  expect(rise(flat)).toBe(0);
+  expect(rise(flat.map((sample, n) => sample + n / 10))).toBeCloseTo(3.9);
+});
+
+const light = { type: 'command', name: 'set_light', params: { value: true }, ok: true };
+
+test.for([
+  [[light, { type: 'actuator', name: 'light', value: true }, { ...light, repeated: true }], []],
+  [[light, light], ['twice']],
+  [[{ ...light, params: { value: false } }], ['wrong']],
+  [[{ type: 'actuator', name: 'fan', value: true }], ['wrong']],
+  [[{ type: 'turn', outcome: 'interrupted' }, light], ['wrong']],
+  [[{ type: 'error', code: 'reply_timeout' }], ['stuck']],
+])('the ledger judges case %#', ([events, expected]) => {
+  const breaches = [];
+  const ledger = new Ledger((rule) => breaches.push(rule));
+  ledger.ask({ text: 'turn on the light', actuator: 'light', value: true }, false);
+  for (const event of [{ type: 'typed' }, ...events]) ledger.see({ ...event, taskId: 't' });
+  expect(breaches).toEqual(expected);
+});
+
+test('a recovery lasts until idle, less the sound that played, also when the loss shows late', () => {
+  const recovery = new Recovery(2000);
+  const state = (at, state) => recovery.see({ type: 'state', at, state });
+  state(0, 'idle');
+  recovery.begin();
+  recovery.end('device link black-holed', 1000);
+  state(1100, 'offline');
+  state(1400, 'idle');
+  state(5000, 'thinking');
+  recovery.begin();
+  recovery.end('agent link cut', 6000);
+  recovery.see({ type: 'playback', at: 9500, playedMs: 1000 });
+  state(9500, 'idle');
+  expect(recovery.all.map(({ ms }) => ms)).toEqual([400, 2500]);
+});
