@@ -1,4 +1,4 @@
-import { amplify, durationMs, sampleCount, slices, tone } from '../audio/pcm.ts';
+import { type Audio, amplify, durationMs, sampleCount, slices, tone } from '../audio/pcm.ts';
 import { createResampler, type Resampler } from '../audio/resample.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { Emitter } from '../core/emitter.ts';
@@ -65,6 +65,16 @@ export class Playback {
   get full(): boolean {
     const bytes = this.#queue.reduce((total, clip) => total + clip.bytes, this.#playing?.clip.bytes ?? 0);
     return bytes >= MAX_QUEUED_BYTES || this.#queue.length >= MAX_QUEUED_CLIPS;
+  }
+
+  /** What to queue for a sound. One that nobody will hear need not be held in memory, nor resampled. */
+  toQueue(audio: Audio): Audio {
+    const speaker = this.#speaker;
+    if (!speaker.silence || this.output.observed) return audio;
+    return {
+      samples: speaker.silence(durationMs(audio.samples.length, audio.sampleRate)),
+      sampleRate: speaker.sampleRate,
+    };
   }
 
   enqueue(clip: Clip): void {

@@ -1,4 +1,4 @@
-import { durationMs } from '../audio/pcm.ts';
+import { type Audio, durationMs } from '../audio/pcm.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
@@ -151,8 +151,9 @@ export class Turn {
     if (this.#audio !== 'promised') this.#audio = seq === undefined ? 'unmarked' : 'promised';
     this.#soundEndsAt = Math.max(this.#soundEndsAt, clock.now()) + durationMs(samples.length, sampleRate);
     if (samples.length > 0) {
-      if (this.#clip && !this.#clip.ended) this.#clip.push(frame);
-      else this.#startClip(frame);
+      const audio = playback.toQueue(frame);
+      if (this.#clip && !this.#clip.ended) this.#clip.push(audio);
+      else this.#startClip(audio);
     }
     if (final) this.#endAudio();
     this.#touch();
@@ -181,7 +182,7 @@ export class Turn {
     else this.#end('done');
   }
 
-  #startClip(first: VoiceFrame): void {
+  #startClip(first: Audio): void {
     const { clock, playback } = this.#context;
     this.#clips++;
     this.#clip = new Clip(clock, this.taskId, this.#audio === 'unmarked' ? GAP_MS : undefined, () => {

@@ -3,8 +3,8 @@ import { asVoxpinError } from '../core/errors.ts';
 import { mqttSettingsOf } from '../link/open-link.ts';
 import { idFinder } from './cross-talk.ts';
 import { type Commons, Member } from './member.ts';
-import { Sounds } from './microphone.ts';
 import { fill, lotsOf, type Plan, profileOf, type Question, type ScenarioWork } from './plan.ts';
+import { Sounds } from './sounds.ts';
 import { Tally } from './tally.ts';
 import { WheelClock } from './wheel-clock.ts';
 

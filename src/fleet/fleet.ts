@@ -8,8 +8,10 @@ import { type Figures, Tally } from './tally.ts';
 
 /** A thread that has not ended this long after it was told to is ended by force. */
 const STOP_LIMIT_MS = 5000;
+/** Threads keep to the plan's times by themselves. One that is this far past the last of them is told to stop. */
+const OVERRUN_MS = 60_000;
 /** What a frame leaves behind dies young, so V8's default of 48 MB would only cost memory. */
-const YOUNG_GENERATION_MB = 12;
+const YOUNG_GENERATION_MB = 24;
 
 /** What a thread is given. */
 export interface Assignment {
@@ -57,6 +59,7 @@ export class Fleet {
         for (const worker of this.#online.keys()) void worker.terminate();
       });
     };
+    limit.set(this.#plan.durationMs + this.#plan.profile.timeouts.replyMs + OVERRUN_MS, stop);
     signal.addEventListener('abort', stop);
     await Promise.all(Array.from({ length: of }, (_, index) => this.#runThread(shareOf(numbers, { index, of }))));
     signal.removeEventListener('abort', stop);

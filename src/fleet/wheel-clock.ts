@@ -1,7 +1,7 @@
 import { type Cancel, type Clock, Timer } from '../core/clock.ts';
 
 /** Longer ticks do more work for each wake-up, and make every wait up to that much longer. */
-export const TICK_MS = 5;
+const TICK_MS = 10;
 
 type Slot = Set<() => void>;
 
@@ -77,6 +77,7 @@ export class WheelClock implements Clock {
     if (!slot?.size) return;
     const { size } = slot;
     for (const callback of slot) callback();
-    this.#ran(this.now() - tick * TICK_MS, size);
+    // What the callbacks have published leaves in the next tick, ahead of this.
+    process.nextTick(() => this.#ran(this.now() - tick * TICK_MS, size));
   }
 }

@@ -1,5 +1,5 @@
 import { Socket } from 'node:net';
-import mqtt, { type MqttClient } from 'mqtt';
+import mqtt, { type IClientOptions, type MqttClient } from 'mqtt';
 import { publicUrl } from '../core/addresses.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { messageOf, VoxpinError } from '../core/errors.ts';
@@ -7,6 +7,7 @@ import { connectError, dropError, refusesVersion } from './failures.ts';
 import type { Greeting, Link, LinkListener, PublishOptions } from './link.ts';
 import { clientOptions, MAX_PACKET_BYTES, type MqttSettings } from './mqtt-options.ts';
 import { PacketGuard } from './packet-guard.ts';
+import { connectPlain } from './plain-socket.ts';
 import { Retry } from './retry.ts';
 
 /** A connection that acknowledges nothing for this long, or falls this far behind, is dropped with its backlog. */
@@ -14,7 +15,16 @@ const ACK_TIMEOUT_MS = 10_000;
 const MAX_UNACKNOWLEDGED = 30_000;
 const STOP_TIMEOUT_MS = 1_000;
 
+const MQTT_PORT = 1883;
 const AT_LEAST_ONCE = { qos: 1 } as const;
+
+/** MQTT.js reads the URL, and makes every kind of connection but a direct one over plain TCP. */
+function openClient(broker: string, given: IClientOptions): MqttClient {
+  const stock = mqtt.connect(broker, { ...given, manualConnect: true });
+  const { protocol, host = '', port, socksProxy } = stock.options;
+  if ((protocol !== 'mqtt' && protocol !== 'tcp') || socksProxy) return stock.connect();
+  return new mqtt.MqttClient(() => connectPlain(host, port || MQTT_PORT), { ...stock.options }).connect();
+}
 
 /** A Link on MQTT.js. Each attempt has a client of its own, so nothing of a dead connection reaches the next. */
 export class MqttLink implements Link {
@@ -124,7 +134,7 @@ export class MqttLink implements Link {
   #connect(version: 4 | 5 = this.#settings.mqttVersion === '3.1.1' ? 4 : 5): void {
     let client: MqttClient;
     try {
-      client = mqtt.connect(this.#settings.broker, clientOptions(this.#settings, version, this.#greeting));
+      client = openClient(this.#settings.broker, clientOptions(this.#settings, version, this.#greeting));
     } catch (cause) {
       // Node checks a TLS key and certificate before it connects.
       this.#retryAfter(this.#retry.afterFailure(true), connectError(this.url, cause));
@@ -141,7 +151,10 @@ export class MqttLink implements Link {
         userProperties: properties?.userProperties ?? {},
       });
     });
-    client.on('message', (topic, payload, { retain, properties }) => {
+    client.on('message', (topic, payload, packet) => {
+      const { retain, properties } = packet;
+      // The parser made this object while it waited, so V8 may have aged it. Even dead, it would pin its payload.
+      packet.payload = '';
       if (client !== this.#client) return;
       this.#listener?.message({ topic, payload, retained: retain, userProperties: properties?.userProperties });
     });

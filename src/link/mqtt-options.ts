@@ -1,4 +1,5 @@
 import type { IClientOptions } from 'mqtt';
+import { LowPacketIds, NoStore } from './in-flight.ts';
 import type { Greeting } from './link.ts';
 
 /** PEM text, not paths. */
@@ -44,6 +45,8 @@ export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, gr
     reconnectPeriod: 0,
     resubscribe: false,
     reschedulePings: false,
+    messageIdProvider: new LowPacketIds(),
+    outgoingStore: new NoStore(),
     // The cache is 65,536 small buffers, built at the first packet.
     writeCache: false,
     // With DEBUG set, the default logger prints whole packets, the password among them.

@@ -64,20 +64,14 @@ export function encodeOnce(samples: Int16Array): Int16Array {
 
 /**
  * A whole `voiceTalk` notification. `scope` holds the task's id and, towards an agent, the session's.
- * The audio is spliced in because base64 needs no escaping and JSON.stringify would scan all of it.
+ * It is spliced together because only the scope needs escaping, and JSON.stringify would scan all of the audio.
  */
 export function voiceTalk(scope: object, frame: VoiceFrame): string {
   const { samples, sampleRate, duration = Math.round(durationMs(samples.length, sampleRate)), seq, final } = frame;
-  const fields = JSON.stringify({
-    ...scope,
-    audioEncoding: 'pcm',
-    sampleRate,
-    duration,
-    seq,
-    final: final || undefined,
-  });
-  const audio = base64Of(samples);
-  return `${OPENING}${fields.slice(0, -1)},"audioBase64":"${audio}"}}`;
+  const ids = JSON.stringify(scope).slice(0, -1);
+  const format = `"audioEncoding":"pcm","sampleRate":${sampleRate},"duration":${duration}`;
+  const marks = `${seq === undefined ? '' : `,"seq":${seq}`}${final ? ',"final":true' : ''}`;
+  return `${OPENING}${ids}${ids === '{' ? '' : ','}${format}${marks},"audioBase64":"${base64Of(samples)}"}}`;
 }
 
 /** Whether `voiceTalk` made this message. */

@@ -11,12 +11,12 @@ import { writeWav } from '../../../src/audio/wav.ts';
 import type { Report } from '../../../src/fleet/report/report.ts';
 import { startMosquitto } from '../../rigs/mosquitto.ts';
 import { NodeProcess, voxpin } from '../../rigs/processes.ts';
-import { type Figure, percentile } from '../figures.ts';
+import type { Figure } from '../figures.ts';
 
 const PLAIN_FLEET = fileURLToPath(new URL('../peers/plain-fleet.mjs', import.meta.url));
-const ROUNDS = 3;
-const WARM_UP_MS = 3000;
-const WINDOW_MS = 4000;
+/** Past the compiler's work, and past the full collection that V8 makes some eight seconds after a start. */
+const WARM_UP_MS = 9000;
+const WINDOW_MS = 10_000;
 const SESSIONS_LIMIT_MS = 30_000;
 /** Mosquitto would drop what a lone subscriber has not taken yet, past 1,000 messages. */
 const ROOMY = ['max_queued_messages 0', 'max_inflight_messages 0'];
@@ -87,25 +87,16 @@ export function costOf(echo: boolean, start: (url: string) => NodeProcess): Prom
 }
 
 async function cost(echo: boolean, wav: string): Promise<Figure[]> {
-  const rounds = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const args = ['--listen', 'open', '--frame-ms', '100', '--wav', wav];
-    const ours = await costOf(echo, (url) => fleet(300, '--broker', url, ...args));
-    rounds.push({ ours, plain: await costOf(echo, (url) => new NodeProcess([PLAIN_FLEET, url, '300', wav])) });
-  }
-  const median = (values: number[]): number => percentile(values, 50);
+  const args = ['--listen', 'open', '--frame-ms', '100', '--wav', wav];
+  const ours = await costOf(echo, (url) => fleet(300, '--broker', url, ...args));
+  const plain = await costOf(echo, (url) => new NodeProcess([PLAIN_FLEET, url, '300', wav]));
   const what = `300 devices, ${echo ? 'audio coming back' : 'sending alone'}`;
-  const ratio = median(rounds.map(({ ours, plain }) => ours.frameUs / plain.frameUs));
   return [
-    { name: `${what}: CPU a frame`, value: median(rounds.map(({ ours }) => ours.frameUs)), unit: 'µs' },
-    {
-      name: `${what}: the same for plain MQTT.js`,
-      value: median(rounds.map(({ plain }) => plain.frameUs)),
-      unit: 'µs',
-    },
-    { name: `${what}: ours over plain MQTT.js`, value: ratio, unit: '×', atMost: 0.65 },
-    { name: `${what}: memory`, value: median(rounds.map(({ ours }) => ours.mb)), unit: 'MB' },
-    { name: `${what}: memory of plain MQTT.js`, value: median(rounds.map(({ plain }) => plain.mb)), unit: 'MB' },
+    { name: `${what}: CPU a frame`, value: ours.frameUs, unit: 'µs' },
+    { name: `${what}: the same for plain MQTT.js`, value: plain.frameUs, unit: 'µs' },
+    { name: `${what}: ours over plain MQTT.js`, value: ours.frameUs / plain.frameUs, unit: '×', atMost: 0.65 },
+    { name: `${what}: memory`, value: ours.mb, unit: 'MB' },
+    { name: `${what}: memory of plain MQTT.js`, value: plain.mb, unit: 'MB' },
   ];
 }
 
