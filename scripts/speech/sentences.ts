@@ -92,42 +92,43 @@ export const HELD_OUT: SentenceSet = {
   voices: ['slt', 'rms', 'awb', 'kal16'],
   tools: [
     ...DEFAULT_TOOLS,
-    switchTool('kettle'),
-    switchTool('sprinkler', ['hose']),
-    switchTool('garage_light'),
-    levelTool('blind', 180),
-    phraseTool('water', 'water the plants'),
-    phraseTool('lock', 'lock the gate'),
+    switchTool('boiler'),
+    switchTool('humidifier'),
+    switchTool('bedroom_light'),
+    levelTool('camera', 180),
+    phraseTool('brew', 'make some coffee'),
+    phraseTool('shut', 'close the curtains'),
   ],
   commands: pairs(`
-    turn on the kettle = set_kettle true; turn off the kettle = set_kettle false; switch the kettle on = set_kettle true
-    turn on the sprinkler = set_sprinkler true; please turn the sprinkler off = set_sprinkler false
-    turn off the hose = set_sprinkler false; turn on the garage light = set_garage_light true
-    switch off the garage light = set_garage_light false; please turn off the light = set_light false
-    turn on the light please = set_light true; switch the light off = set_light false; turn on the lights = set_light true
-    please turn on the fan = set_fan true; switch the fan on = set_fan true; switch the fan off = set_fan false
-    please switch off the fan = set_fan false; water the plants = water; please lock the gate = lock
-    is the kettle on = get_state; is the light off = get_state; is the sprinkler on = get_state
-    turn the volume down = decrease_volume_default; increase the volume = increase_volume_default
-    brightness up = increase_brightness_default; turn down the brightness = decrease_brightness_default
-    set the brightness to 30 = set_brightness 30; set brightness to 17 = set_brightness 17
-    set the brightness to 45 percent = set_brightness 45; set the brightness to 3 = set_brightness 3
-    set brightness to 88 = set_brightness 88; set the brightness to 90 percent = set_brightness 90
-    set the volume to 12 = set_volume 12; set volume to 50 = set_volume 50; set the volume to 35 percent = set_volume 35
-    please set the volume to 20 = set_volume 20; set the volume to 64 = set_volume 64; set volume to 0 = set_volume 0
-    set the blind to 60 degrees = set_blind 60; set the blind to 110 = set_blind 110; set blind to 25 degrees = set_blind 25`),
+    turn on the boiler = set_boiler true; switch off the boiler = set_boiler false; turn the boiler off = set_boiler false
+    turn on the humidifier = set_humidifier true; please switch the humidifier off = set_humidifier false
+    turn off the humidifier = set_humidifier false; turn on the bedroom light = set_bedroom_light true
+    turn the bedroom light off = set_bedroom_light false; please switch on the light = set_light true
+    turn off the light please = set_light false; switch the light on = set_light true; switch off the lights = set_light false
+    turn on the fan please = set_fan true; please turn the fan on = set_fan true; please turn off the fan = set_fan false
+    switch off the fan please = set_fan false; make some coffee = brew; please close the curtains = shut
+    is the boiler on = get_state; is the fan off = get_state; is the humidifier off = get_state
+    turn up the volume = increase_volume_default; decrease the volume = decrease_volume_default
+    increase the brightness = increase_brightness_default; turn the brightness down = decrease_brightness_default
+    set the brightness to 70 = set_brightness 70; set brightness to 18 = set_brightness 18
+    set the brightness to 55 percent = set_brightness 55; set the brightness to 7 = set_brightness 7
+    set brightness to 36 = set_brightness 36; set the brightness to 80 percent = set_brightness 80
+    set the volume to 11 = set_volume 11; set volume to 40 = set_volume 40; set the volume to 95 percent = set_volume 95
+    please set the volume to 60 = set_volume 60; set the volume to 27 = set_volume 27; set volume to 100 = set_volume 100
+    set the camera to 30 degrees = set_camera 30; set the camera to 150 = set_camera 150
+    set camera to 75 degrees = set_camera 75`),
   nearMisses: list(`
-    turn on the stairs; turn off the hob; switch on the doorbell; turn on the aquarium; turn the hairdryer off
-    turn off the fairy lights; turn on the hall light; switch off the record player; turn on the ceiling fan
-    turn on the cattle; turn off the sparkler; turn on the hoist; turn off the lighthouse; turn on the fanfare
-    do not turn on the kettle; don't turn off the light; never switch on the fan; please do not turn on the sprinkler
-    don't lock the gate; do not water the plants; I don't want the light on; you shouldn't turn off the fan
-    don't turn down the volume; never set the brightness to 30; the kettle is on; the lights are off; the fan was off
-    he turned on the kettle; where do I turn on the light; remind me to water the plants; did she lock the gate
-    turn on the kettle at noon; turn off the fan when it is cold; turn off; the kettle; switch it off; water the lawn
-    lock the car; set the clock to 9; set the speed to 40 percent; set the volume to silent; set brightness to lowest
-    set the blind to 400 degrees; turn down the light; the brightness is down; switch to channel four; read my messages
-    it looks like rain; see you tomorrow; turn back the clock; burn the light; run the fan; okay; how loud is it`),
+    turn on the cinema; turn off the grinder; switch on the generator; turn on the jukebox; turn the juicer off
+    turn off the street lights; turn on the bathroom light; switch off the loudspeaker; turn on the extractor fan
+    turn on the toilet; turn off the amplifier; turn on the internet; turn off the headlight; turn on the fantasy
+    do not turn on the boiler; don't switch off the light; never turn on the fan; please do not turn off the humidifier
+    don't close the curtains; do not make coffee; I don't need the fan on; we can't turn off the light
+    don't turn up the brightness; do not set the volume to 40; the boiler is on; the fan is still on; the light was off
+    they turned off the boiler; can somebody turn on the light; remind me to close the curtains; did he make some coffee
+    turn on the boiler at seven; turn off the light after dinner; switch off; the boiler; turn that off; make some tea
+    close the window; set the alarm to 6; set the heating to 20 percent; set the volume to soft; set brightness to darkest
+    set the camera to 270 degrees; turn up the fan; the volume is down; switch to the other side; tell me the time
+    it is getting dark; good night everyone; turn over the record; clean the light; fix the fan; hmm; how bright is it`),
   speakers: ['nicolas', 'theo', 'yweweler'],
   afterWake: ['', ...list('turn off the pump; feed the cat; please turn the fan on; tell me a joke; volume up')],
   notWake: list(`

@@ -23,7 +23,7 @@ export const NUMBERS = list(`
 export const LEVELS = list('high low dim bright medium maximum minimum max half full loud quiet normal');
 
 /** The things that people most often ask of a device that lacks them. */
-export const USUAL_THINGS = list('alarm door fan heater lamp light oven phone radio tv');
+export const USUAL_THINGS = list('alarm door fan heater lamp light oven phone radio tv it that this');
 
 /** What a speaker may well name in place of a thing that the grammar knows. */
 export const LIKELY_NOUNS = list(`

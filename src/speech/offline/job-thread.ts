@@ -117,11 +117,11 @@ export class JobThread<Request, Result> {
  * The worker's side. A VoxpinError fails its job alone. Anything else ends the worker too, because WebAssembly that
  * has trapped cannot be trusted with another job.
  */
-export function serveJobs<Request, Result>(handle: (request: Request) => Result): void {
-  parentPort?.on('message', (request: Request) => {
+export function serveJobs<Request, Result>(handle: (request: Request) => Result | Promise<Result>): void {
+  parentPort?.on('message', async (request: Request) => {
     let reply: Reply<Result>;
     try {
-      reply = { result: handle(request) };
+      reply = { result: await handle(request) };
     } catch (error) {
       if (!(error instanceof VoxpinError)) throw error;
       reply = { code: error.code, message: error.message };

@@ -55,6 +55,8 @@ export class Lexicon {
     for (const [, other = ''] of this.#dictionary
       .toString('latin1')
       .matchAll(new RegExp(`\\n([a-z']+)(?:${shapes.join('|')})(?=\\n)`, 'g'))) {
+      // Most of the dictionary is surnames, which have no plural.
+      if (this.#entries(`${other}s`).length === 0) continue;
       const sounds = this.#entries(other);
       if (sounds.some((each) => heard.has(each))) continue;
       for (const each of sounds) heard.add(each);

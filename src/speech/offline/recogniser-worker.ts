@@ -1,10 +1,12 @@
-import { sampleCount, tone } from '../../audio/pcm.ts';
+import { SPEECH_RATE, sampleCount, tone } from '../../audio/pcm.ts';
+import { resample } from '../../audio/resample.ts';
 import { Recent } from '../../core/recent.ts';
 import { condition } from './conditioning.ts';
 import { Decoder, type Network, readDictionary } from './decoder.ts';
 import { serveJobs } from './job-thread.ts';
 import { Lexicon } from './lexicon.ts';
 import { doubtNetwork, grammarNetwork } from './networks.ts';
+import { pitchHz } from './pitch.ts';
 import { Rivals } from './rivals.ts';
 
 export interface RecognitionRequest {
@@ -16,6 +18,14 @@ export interface RecognitionRequest {
 
 /** Longer speech is no command, and would hold up the other devices. */
 const MAX_SPEECH_MS = 15_000;
+/** The model knows low voices best, so a higher one is slowed by this much, which brings its formants down to theirs. */
+const HIGH_VOICE_HZ = 160;
+const HIGH_VOICE_STRETCH = 1.1;
+
+async function lowered(samples: Int16Array): Promise<Int16Array> {
+  if (pitchHz(samples) < HIGH_VOICE_HZ) return samples;
+  return resample({ samples, sampleRate: SPEECH_RATE }, Math.round(SPEECH_RATE * HIGH_VOICE_STRETCH));
+}
 
 // The second has a new network for each utterance. Keeping it apart leaves the grammar compiled in the first.
 const [finder, checker] = await Promise.all([Decoder.load(), Decoder.load()]);
@@ -24,14 +34,14 @@ const rivals = new Rivals(lexicon);
 const networks = new Recent<string, Network>(32);
 
 // WebAssembly is optimised only once it has run, which would double the time of the first utterance.
-const warmUp = Float32Array.from(tone(440, 300), (sample) => sample / 32_768);
+const warmUp = Float32Array.from(await lowered(tone(220, 300)), (sample) => sample / 32_768);
 checker.decode(warmUp, doubtNetwork(['light'], lexicon, { rivals }));
 
-serveJobs(({ grammar, samples }: RecognitionRequest): string => {
+serveJobs(async ({ grammar, samples }: RecognitionRequest): Promise<string> => {
   const network = networks.get(grammar) ?? grammarNetwork(JSON.parse(grammar), lexicon);
   networks.set(grammar, network);
   finder.use(network);
-  const sound = samples && condition(samples)?.sound;
+  const sound = samples && condition(await lowered(samples))?.sound;
   if (!sound || sound.length > sampleCount(MAX_SPEECH_MS)) return '';
 
   const words = finder.decode(sound, network).map(({ word }) => word);
