@@ -21,7 +21,7 @@ import { topicFor } from '../protocol/topics.ts';
 import { Refusals } from './refusals.ts';
 
 /** The request is repeated at first because the platform may itself be reconnecting to the broker. */
-const REPEAT_MS = 1000;
+const REPEAT_MS = 500;
 const ATTEMPTS_WITH_REPEATS = 3;
 const RETRY_FIRST_MS = 100;
 const RETRY_MAX_MS = 30_000;
