@@ -1,9 +1,10 @@
 import { concat, SPEECH_RATE, sampleCount } from '../audio/pcm.ts';
-import { voiceTalk } from '../protocol/voice-frame.ts';
+import { type VoiceFrame, voiceTalkWriter } from '../protocol/voice-frame.ts';
 
 /** Cuts microphone audio into `voiceTalk` frames of one length. The last leaves at once, however short. */
 export class Utterance {
-  readonly #scope: { readonly taskId: string };
+  readonly taskId: string;
+  readonly #write: (frame: VoiceFrame) => string;
   readonly #frameLength: number;
   readonly #marked: boolean;
   readonly #send: (payload: string) => void;
@@ -14,14 +15,11 @@ export class Utterance {
 
   /** `marked` adds our `seq` and `final`. */
   constructor(taskId: string, frameMs: number, marked: boolean, send: (payload: string) => void) {
-    this.#scope = { taskId };
+    this.taskId = taskId;
+    this.#write = voiceTalkWriter({ taskId });
     this.#frameLength = sampleCount(frameMs);
     this.#marked = marked;
     this.#send = send;
-  }
-
-  get taskId(): string {
-    return this.#scope.taskId;
   }
 
   /** In samples. */
@@ -35,10 +33,13 @@ export class Utterance {
 
   push(samples: Int16Array): void {
     this.#length += samples.length;
+    // A whole frame goes on as it is, with any encoding that it carries.
+    if (this.#heldLength === 0 && samples.length === this.#frameLength) {
+      this.#sendFrame(samples, false);
+      return;
+    }
     for (let start = 0; start < samples.length; ) {
-      const room = this.#frameLength - this.#heldLength;
-      // Samples that fit go on as they are, with any encoding that they carry.
-      const part = start === 0 && samples.length <= room ? samples : samples.subarray(start, start + room);
+      const part = samples.subarray(start, start + this.#frameLength - this.#heldLength);
       start += part.length;
       this.#held.push(part);
       this.#heldLength += part.length;
@@ -52,12 +53,14 @@ export class Utterance {
 
   #flush(last: boolean): void {
     const samples = this.#held.length === 1 ? (this.#held[0] as Int16Array) : concat(this.#held);
-    const seq = this.#frames++;
     this.#held = [];
     this.#heldLength = 0;
-    const frame = this.#marked
-      ? { samples, sampleRate: SPEECH_RATE, seq, final: last }
-      : { samples, sampleRate: SPEECH_RATE };
-    this.#send(voiceTalk(this.#scope, frame));
+    this.#sendFrame(samples, last);
+  }
+
+  #sendFrame(samples: Int16Array, last: boolean): void {
+    const seq = this.#marked ? this.#frames : undefined;
+    this.#frames++;
+    this.#send(this.#write({ samples, sampleRate: SPEECH_RATE, seq, final: last && this.#marked }));
   }
 }

@@ -63,15 +63,20 @@ export function encodeOnce(samples: Int16Array): Int16Array {
 }
 
 /**
- * A whole `voiceTalk` notification. `scope` holds the task's id and, towards an agent, the session's.
- * It is spliced together because only the scope needs escaping, and JSON.stringify would scan all of the audio.
+ * Makes whole `voiceTalk` notifications. `scope` holds the task's id and, towards an agent, the session's.
+ * They are spliced together because only the scope needs escaping, and JSON.stringify would scan all of the audio.
  */
-export function voiceTalk(scope: object, frame: VoiceFrame): string {
-  const { samples, sampleRate, duration = Math.round(durationMs(samples.length, sampleRate)), seq, final } = frame;
+export function voiceTalkWriter(scope: object): (frame: VoiceFrame) => string {
   const ids = JSON.stringify(scope).slice(0, -1);
-  const format = `"audioEncoding":"pcm","sampleRate":${sampleRate},"duration":${duration}`;
-  const marks = `${seq === undefined ? '' : `,"seq":${seq}`}${final ? ',"final":true' : ''}`;
-  return `${OPENING}${ids}${ids === '{' ? '' : ','}${format}${marks},"audioBase64":"${base64Of(samples)}"}}`;
+  const head = [OPENING, ids, ids === '{' ? '' : ',', '"audioEncoding":"pcm","sampleRate":'].join('');
+  return ({ samples, sampleRate, duration = Math.round(durationMs(samples.length, sampleRate)), seq, final }) => {
+    const marks = `${seq === undefined ? '' : `,"seq":${seq}`}${final ? ',"final":true' : ''}`;
+    return `${head}${sampleRate},"duration":${duration}${marks},"audioBase64":"${base64Of(samples)}"}}`;
+  };
+}
+
+export function voiceTalk(scope: object, frame: VoiceFrame): string {
+  return voiceTalkWriter(scope)(frame);
 }
 
 /** Whether `voiceTalk` made this message. */

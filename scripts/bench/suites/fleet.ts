@@ -104,7 +104,7 @@ export function density(wav: string): Promise<Figure[]> {
   return withSink(false, async (sink) => {
     const run = fleet(2000, '--broker', sink.url, '--listen', 'open', '--wav', wav, '--duration', '30s');
     const { counts, times } = await reportOf(run);
-    await setTimeout(1000);
+    for (let seen = -1; seen < sink.frames(); await setTimeout(1000)) seen = sink.frames();
     const what = '2,000 devices streaming';
     return [
       { name: `${what}: devices that never connected`, value: 2000 - counts.connected, unit: '', atMost: 0 },

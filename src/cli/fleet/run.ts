@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { publicUrl } from '../../core/addresses.ts';
 import { systemClock } from '../../core/clock.ts';
 import { VoxpinError } from '../../core/errors.ts';
@@ -69,6 +70,8 @@ export async function runFleet(
   const { shard, json, turns = Number.POSITIVE_INFINITY } = options;
   const threads = options.threads ?? Math.min(availableParallelism(), Math.ceil(numbers.length / DEVICES_PER_THREAD));
   const limit = descriptorLimit();
+  // While devices start, most objects survive. V8 would go on putting the like of them in its old generation.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const loop = profile.broker === undefined ? await startStandIn(options, prepared) : undefined;
   try {
     // The embedded broker speaks only 3.1.1, and a refused first attempt would count towards each connect time.
