@@ -2,7 +2,7 @@ import { unescape as percentDecode } from 'node:querystring';
 
 const HARMLESS_HEADER = /^(accept|content-|user-agent|x-request-id)/i;
 /** Blanking anything shorter would garble the message and hide little. */
-const MIN_SECRET_LENGTH = 4;
+export const MIN_SECRET_LENGTH = 4;
 
 /** What a request may carry that is secret: its login, its query, and all headers but the standard, harmless ones. */
 export function secretsOf(url: URL, headers: Readonly<Record<string, string>> = {}): string[] {

@@ -1,4 +1,4 @@
-import { unescape as percentDecode } from 'node:querystring';
+import { MIN_SECRET_LENGTH, secretsOf } from '../core/redact.ts';
 import type { Profile } from './schema.ts';
 
 export const HIDDEN = '[hidden]';
@@ -6,8 +6,10 @@ export const HIDDEN = '[hidden]';
 const SECRET_KEY = /pass(word|phrase|wd)|secret|token|api[-_]?key|authorization|cookie|credential/i;
 /** A text member of a JSON object. */
 const MEMBER = /"([\w-]{1,64})"(\s*:\s*)"(?:[^"\\]|\\.)+"/g;
-/** Hiding every "1" or "on" would make the text useless and give the secret away. */
-const MIN_LENGTH = 4;
+/** A string in JSON, with what shows it to be structure: it is a key, or the value of a key that holds no prose. */
+const STRING = /("(?:method|type|audioBase64)"\s*:\s*)?"(?:[^"\\]|\\.)*"?(\s*:)?/g;
+/** A short, plain secret, such as "text" or "1234", turns up in structure by chance, and hiding it there would wreck the data. */
+const PLAIN = /^[\w+/]{0,11}$/;
 
 function* secretsIn(value: unknown, secret: boolean): Generator<string> {
   if (typeof value === 'object' && value !== null) {
@@ -16,9 +18,15 @@ function* secretsIn(value: unknown, secret: boolean): Generator<string> {
   } else if (typeof value === 'string' && secret) {
     yield value.replace(/^(Bearer|Basic) /i, '');
   } else if (typeof value === 'string' && URL.canParse(value)) {
-    const { password, searchParams } = new URL(value);
-    yield* [password, percentDecode(password), ...searchParams.values()];
+    yield* secretsOf(new URL(value));
   }
+}
+
+function hiderOf(secrets: readonly string[]): (text: string) => string {
+  // Escapes are stepped over whole, so that a secret that starts with "n" is not cut out of a "\n".
+  const literals = secrets.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  const pattern = new RegExp(`(${literals.join('|')})|\\\\(?:u\\w{4}|.)`, 'g');
+  return (text) => (secrets.length === 0 ? text : text.replace(pattern, (match, secret) => (secret ? HIDDEN : match)));
 }
 
 /**
@@ -37,18 +45,16 @@ export function secretHider(profile: Profile, more: readonly (string | undefined
     context,
   };
   const secrets = [...secretsIn(settings, false), ...more]
-    .filter((secret): secret is string => secret !== undefined && secret.length >= MIN_LENGTH)
+    .filter((secret): secret is string => secret !== undefined && secret.length >= MIN_SECRET_LENGTH)
     .map((secret) => JSON.stringify(secret).slice(1, -1))
     .sort((a, b) => b.length - a.length);
-  // Escapes are stepped over whole, so that a secret that starts with "n" is not cut out of a "\n".
-  const literals = secrets.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-  const pattern = new RegExp(`(${literals.join('|')})|\\\\(?:u\\w{4}|.)`, 'g');
-  const hideIn = (text: string): string => text.replace(pattern, (match, secret) => (secret ? HIDDEN : match));
+  const [hideAll, hideDistinct] = [hiderOf(secrets), hiderOf(secrets.filter((secret) => !PLAIN.test(secret)))];
   return (json) => {
     const keyed = json.replace(MEMBER, (member, key: string, colon: string) =>
       SECRET_KEY.test(key) ? `"${key}"${colon}"${HIDDEN}"` : member,
     );
     // Only within strings, so that a password such as 1234 does not break a number.
-    return secrets.some((secret) => keyed.includes(secret)) ? keyed.replace(/"(?:[^"\\]|\\.)*"?/g, hideIn) : keyed;
+    if (!secrets.some((secret) => keyed.includes(secret))) return keyed;
+    return keyed.replace(STRING, (text, owner, colon) => (owner || colon ? hideDistinct(text) : hideAll(text)));
   };
 }
