@@ -1,12 +1,11 @@
-import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, STATUS_CODES } from 'node:http';
-import { type AddressInfo, isIPv6 } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { LOOPBACK } from '../core/addresses.ts';
-import { messageOf, VoxpinError } from '../core/errors.ts';
+import { messageOf } from '../core/errors.ts';
 import { bearerOf, checkBinding, tokenMatches, webPageRefusal } from '../core/http-guard.ts';
+import { listenOn } from '../core/listen.ts';
 import { packageFile } from '../core/package-file.ts';
 import { MAX_MESSAGE_BYTES } from '../protocol/json-rpc.ts';
 
@@ -93,15 +92,9 @@ export async function servePanel(
       socket.on('error', () => {}).end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n`);
     else sockets.handleUpgrade(request, socket, head, routes.tab);
   });
-  await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
-    throw new VoxpinError('listen_failed', `the panel cannot listen: ${messageOf(cause)}. Give --panel another port.`, {
-      cause,
-    });
-  });
-  const { address, port: bound } = server.address() as AddressInfo;
-  const reachable = ['0.0.0.0', '::'].includes(address) ? LOOPBACK : address;
+  const { authority } = await listenOn(server, { port, host }, 'Give --panel another');
   return {
-    url: `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${bound}/`,
+    url: `http://${authority}/`,
     async stop() {
       for (const socket of sockets.clients) socket.terminate();
       server.closeAllConnections();

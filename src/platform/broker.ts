@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { type AddressInfo, createServer, isIPv6, type Socket } from 'node:net';
+import { createServer, type Socket } from 'node:net';
 import { Aedes, type Client, type Connection } from 'aedes';
 import { isLoopback, LOOPBACK } from '../core/addresses.ts';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
+import { listenOn } from '../core/listen.ts';
 import { PacketGuard } from '../link/packet-guard.ts';
 import type { BrokerUsers } from '../profile/platform-settings.ts';
 import { isLogin, type Login, loginRefusal, topicRules } from './broker-access.ts';
@@ -15,7 +15,6 @@ const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 const PLATFORM_BUFFER_BYTES = 8 * 1024 * 1024;
 const MAX_CONNECTIONS = 20_000;
 const CONNECT_MS = 10_000;
-const EVERY_ADDRESS = ['0.0.0.0', '::'];
 
 export interface BrokerOptions {
   /** 0 picks a free port. */
@@ -110,15 +109,13 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
     await closed;
   };
 
-  try {
-    await once(server.listen({ port: options.port, host, backlog: 4096 }), 'listening');
-  } catch (cause) {
-    await stop();
-    const message = `the broker cannot listen: ${messageOf(cause)}. Give another --port, or --broker to use a running one.`;
-    throw new VoxpinError('listen_failed', message, { cause });
-  }
-  server.on('error', (error) => events?.reportError(new VoxpinError('listen_failed', messageOf(error))));
-  const { address, port } = server.address() as AddressInfo;
-  const reachable = EVERY_ADDRESS.includes(address) ? LOOPBACK : address;
-  return { url: `mqtt://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`, port, platformLogin, stop };
+  const remedy = 'Give another --port, or --broker to use a running one.';
+  const { port, authority } = await listenOn(server, { port: options.port, host, backlog: 4096 }, remedy).catch(
+    async (error: unknown) => {
+      await stop();
+      throw error;
+    },
+  );
+  server.on('error', (error) => events?.reportError(new VoxpinError('cannot_listen', messageOf(error))));
+  return { url: `mqtt://${authority}`, port, platformLogin, stop };
 }

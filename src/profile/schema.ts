@@ -148,5 +148,4 @@ export const profileSchema = z
 export type ProfileInput = z.input<typeof profileSchema>;
 /** A profile with its defaults filled in and its paths made absolute. */
 export type Profile = z.output<typeof profileSchema> & { clientId: string };
-export type CommandSpec = z.output<typeof commandSpecSchema>;
 export type Rule = z.output<typeof ruleSchema>;

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { Agent } from '../agents/agent.ts';
 import { createEchoAgent } from '../agents/echo.ts';
 import { withHearing } from '../agents/hearing.ts';
@@ -6,8 +5,8 @@ import { createLocalAgent } from '../agents/local/agent.ts';
 import { connectAgent, serveAgent } from '../agents/protocols.ts';
 import type { Clock } from '../core/clock.ts';
 import { Events } from '../core/events.ts';
-import { MqttLink } from '../link/mqtt-link.ts';
 import type { MqttSettings } from '../link/mqtt-options.ts';
+import { platformLink } from '../platform/link.ts';
 import { startPlatform } from '../platform/platform.ts';
 import type { AgentSettings } from '../profile/agent-settings.ts';
 import type { PlatformSettings } from '../profile/platform-settings.ts';
@@ -15,6 +14,7 @@ import type { SpeechSettings } from '../profile/speech-settings.ts';
 import type { Address } from '../protocol/topics.ts';
 import type { Recogniser, Synthesiser } from '../speech/engines.ts';
 import { openEngines } from '../speech/select.ts';
+import { Teardown } from './teardown.ts';
 
 type BrokerSettings = Omit<MqttSettings, 'clientId'>;
 
@@ -43,27 +43,18 @@ export interface Loop {
   stop(): Promise<void>;
 }
 
-/** Adds a step to the loop's stop. Steps run last first. */
-type Defer = (step: () => Promise<void>) => void;
-
 /** Everything that a device talks to, in this process and over real sockets: broker, platform and agent. */
 export async function startLoop(options: LoopOptions): Promise<Loop> {
   const { clock, events, only, platform: settings } = options;
-  const steps: (() => Promise<void>)[] = [];
-  const defer: Defer = (step) => steps.unshift(step);
-  const stop = async (): Promise<void> => {
-    for (const step of steps.splice(0)) await step();
-  };
-  try {
+  const teardown = new Teardown();
+  return teardown.guard(async () => {
     const { recogniser, synthesiser, close } = await openEngines(options.speech, clock);
-    defer(close);
+    teardown.add(close);
     // A voice that cannot start says so to the first reply that needs it.
     if (!options.echo) synthesiser.prepare().catch(() => {});
-    const agent = await openAgent(options, recogniser, defer);
-    const broker = await openBroker(options, defer);
-    // Nobody can guess it, so nobody can take the platform's connection over.
-    const clientId = `voxpin-${randomBytes(8).toString('hex')}`;
-    const link = new MqttLink({ ...broker, clientId }, clock);
+    const agent = await openAgent(options, recogniser, teardown);
+    const broker = await openBroker(options, teardown);
+    const { link, clientId } = platformLink(broker, clock);
     const platform = await startPlatform({
       link,
       clientId,
@@ -75,39 +66,40 @@ export async function startLoop(options: LoopOptions): Promise<Loop> {
       settings,
       only,
     });
-    defer(() => platform.stop());
+    teardown.add(() => platform.stop());
     events.report({ type: 'listening', service: 'broker', url: link.url });
-    return { brokerUrl: broker.broker, recogniser, synthesiser, stop };
-  } catch (error) {
-    await stop();
-    throw error;
-  }
+    return { brokerUrl: broker.broker, recogniser, synthesiser, stop: () => teardown.run() };
+  });
 }
 
-async function openAgent(options: LoopOptions, recogniser: Recogniser, defer: Defer): Promise<Agent> {
+async function openAgent(options: LoopOptions, recogniser: Recogniser, teardown: Teardown): Promise<Agent> {
   const { agent, clock, events } = options;
   if (agent && 'open' in agent) return agent;
-  const client = await connectAgent(agent ?? (await serveLocalAgent(options, recogniser, defer)), clock, events);
-  defer(() => client.close());
+  const client = await connectAgent(agent ?? (await serveLocalAgent(options, recogniser, teardown)), clock, events);
+  teardown.add(() => client.close());
   return client;
 }
 
-async function serveLocalAgent(options: LoopOptions, recogniser: Recogniser, defer: Defer): Promise<AgentSettings> {
+async function serveLocalAgent(
+  options: LoopOptions,
+  recogniser: Recogniser,
+  teardown: Teardown,
+): Promise<AgentSettings> {
   const { clock, events, echo } = options;
   const agent = echo ? createEchoAgent() : withHearing(createLocalAgent(), recogniser, clock);
-  defer(() => agent.close());
+  teardown.add(() => agent.close());
   // The platform reports each session and failure already.
   const server = await serveAgent(agent, { port: 0, protocols: ['ws'], clock, events: new Events(clock) });
-  defer(() => server.close());
+  teardown.add(() => server.close());
   events.report({ type: 'listening', service: 'ws', url: server.urls.ws });
   return { protocol: 'ws', url: server.urls.ws };
 }
 
-async function openBroker(options: LoopOptions, defer: Defer): Promise<BrokerSettings> {
+async function openBroker(options: LoopOptions, teardown: Teardown): Promise<BrokerSettings> {
   const { broker, port = 0, host, platform, events } = options;
   if (broker !== undefined) return typeof broker === 'string' ? { broker } : broker;
   const { startBroker } = await import('../platform/broker.ts');
   const { url, platformLogin, stop } = await startBroker({ port, host, users: platform?.users, events });
-  defer(stop);
+  teardown.add(stop);
   return { broker: url, ...platformLogin, mqttVersion: '3.1.1' };
 }

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { Agent, Caller } from '../agents/agent.ts';
 import { withHearing } from '../agents/hearing.ts';
 import { createLocalAgent } from '../agents/local/agent.ts';
@@ -7,7 +6,7 @@ import type { Cancel } from '../core/clock.ts';
 import { VoxpinError } from '../core/errors.ts';
 import { Events } from '../core/events.ts';
 import type { Link } from '../link/link.ts';
-import { MqttLink } from '../link/mqtt-link.ts';
+import { platformLink } from '../platform/link.ts';
 import { startPlatform } from '../platform/platform.ts';
 import type { AgentSettings } from '../profile/agent-settings.ts';
 import type { Profile } from '../profile/schema.ts';
@@ -57,11 +56,10 @@ export async function startStandIn(stage: Stage, options: StandInOptions): Promi
     }),
   );
 
-  const clientId = `voxpin-${randomBytes(8).toString('hex')}`;
-  const link = watchLink(new MqttLink({ ...broker, clientId }, clock));
+  const { link, clientId } = platformLink(broker, clock);
   const limits = { ...profile.platform, recognise: false };
   const platform = await startPlatform({
-    link,
+    link: watchLink(link),
     clientId,
     agent,
     recogniser,

@@ -10,7 +10,7 @@ import { decodeWav } from '../../src/audio/wav.ts';
 import { commandFor } from '../../src/bridge/instructions.ts';
 import { toolsOf } from '../../src/bridge/tools.ts';
 import { VoxpinError } from '../../src/core/errors.ts';
-import { PacketGuard } from '../../src/platform/packet-guard.ts';
+import { PacketGuard } from '../../src/link/packet-guard.ts';
 import { readSetting } from '../../src/profile/actuator-values.ts';
 import { parseText } from '../../src/profile/document.ts';
 import { defineProfile, profileFormat } from '../../src/profile/profile.ts';

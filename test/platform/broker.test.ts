@@ -36,7 +36,7 @@ test('it will not listen beyond loopback without users', async () => {
 
 test('a port in use is named', async () => {
   const { port } = await broker();
-  await expect(startBroker({ port })).rejects.toThrow(/address already in use.*--port/);
+  await expect(startBroker({ port })).rejects.toThrow(/the port is in use.*--port/);
 });
 
 test("a login needs the password and one of its user's client ids", async () => {

@@ -1,10 +1,7 @@
-import { once } from 'node:events';
 import { createServer, IncomingMessage, type RequestListener, STATUS_CODES } from 'node:http';
-import { type AddressInfo, isIPv6 } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { LOOPBACK } from '../../core/addresses.ts';
-import { messageOf, VoxpinError } from '../../core/errors.ts';
 import { bearerOf, tokenMatches, webPageRefusal } from '../../core/http-guard.ts';
+import { listenOn } from '../../core/listen.ts';
 
 export interface ListenerOptions {
   readonly port: number;
@@ -56,17 +53,9 @@ export async function listen({ port, host, token, onRequest, onUpgrade }: Listen
     else if (onUpgrade) onUpgrade(request, socket, head);
     else refuse(socket, 404);
   });
-  try {
-    await once(server.listen(port, host), 'listening');
-  } catch (cause) {
-    const taken = (cause as NodeJS.ErrnoException).code === 'EADDRINUSE';
-    const reason = taken ? 'the port is in use. Choose another with --port' : messageOf(cause);
-    throw new VoxpinError('cannot_listen', `cannot listen on ${host} port ${port}: ${reason}`, { cause });
-  }
-  const bound = server.address() as AddressInfo;
-  const address = ['0.0.0.0', '::'].includes(bound.address) ? LOOPBACK : bound.address;
+  const { authority } = await listenOn(server, { port, host }, 'Choose another with --port');
   return {
-    authority: `${isIPv6(address) ? `[${address}]` : address}:${bound.port}`,
+    authority,
     close: (): Promise<void> =>
       new Promise((resolve) => {
         server.close(() => resolve());

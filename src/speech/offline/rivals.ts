@@ -1,3 +1,4 @@
+import { editDistance } from '../../core/edit-distance.ts';
 import { Recent } from '../../core/recent.ts';
 import { DIRECTIONS, FRAME_WORDS, LEVELS, LIKELY_NOUNS, NUMBERS, OTHER_WORDS, USUAL_THINGS } from './everyday-words.ts';
 import type { Lexicon } from './lexicon.ts';
@@ -41,24 +42,11 @@ function at(cost: number, words: readonly string[]): Rival[] {
   return words.map((word) => ({ word, cost }));
 }
 
+/** Like phones are nearer than unlike. */
 function difference(a: string, b: string): number {
   if (a === b) return 0;
   const areVowels = /^[AEIOU]/.test(a) && /^[AEIOU]/.test(b);
   return areVowels || ALIKE.some((group) => group.includes(a) && group.includes(b)) ? 0.7 : 1;
-}
-
-/** Edit distance, in which like phones are nearer than unlike. */
-function distance(from: readonly string[], to: readonly string[]): number {
-  let row = Array.from({ length: to.length + 1 }, (_, index) => index * GAP);
-  for (const phone of from) {
-    const above = row;
-    row = [(above[0] as number) + GAP];
-    for (const [index, other] of to.entries()) {
-      const gapped = Math.min(row[index] as number, above[index + 1] as number) + GAP;
-      row.push(Math.min(gapped, (above[index] as number) + difference(phone, other)));
-    }
-  }
-  return row[to.length] as number;
 }
 
 /** Finds the everyday words that sound most like a word, such as "night" and "line" for "light". */
@@ -93,7 +81,10 @@ export class Rivals {
       words
         .map((other) => ({ other, sounds: this.#lexicon.pronounce(other) }))
         .filter(({ other, sounds }) => word !== `${other}s` && !sounds.some((sound) => own.includes(sound)))
-        .map(({ other, sounds: [sound = ''] }) => ({ other, away: distance(phones, sound.split(' ')) }))
+        .map(({ other, sounds: [sound = ''] }) => ({
+          other,
+          away: editDistance(phones, sound.split(' '), difference, GAP),
+        }))
         .sort((a, b) => a.away - b.away)
         .slice(0, count)
         .map(({ other }) => ({
