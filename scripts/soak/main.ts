@@ -104,7 +104,10 @@ async function soak(teardown: Teardown): Promise<Figure[]> {
 
 async function keepLogs(folder: string, processes: readonly Watched[]): Promise<void> {
   await mkdir(folder, { recursive: true });
-  for (const { name, child, stdout } of processes) await writeFile(join(folder, `${name}-${child.pid}.log`), stdout);
+  for (const { name, child, stdout, samples } of processes) {
+    await writeFile(join(folder, `${name}-${child.pid}.log`), stdout);
+    if (samples.length > 0) await writeFile(join(folder, `${name}.samples.json`), JSON.stringify(samples));
+  }
 }
 
 const teardown = new Teardown();

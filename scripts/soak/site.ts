@@ -19,9 +19,9 @@ export async function spoil(cable: Cable, kind: string, lastsMs: number): Promis
  * only one of the two killed, and the other lives through the whole run.
  */
 export class Site {
-  readonly name: string;
   /** Every life of the platform and the agent. */
   readonly lives: Watched[] = [];
+  readonly #name: string;
   readonly #victim: Role;
   readonly #profile: string;
   readonly #toBroker = new Cable(() => this.brokerPort);
@@ -30,9 +30,11 @@ export class Site {
   #broker: Mosquitto | undefined;
   #agentPort: number | undefined;
   #platformArgs: string[] = [];
+  #outage = Promise.resolve();
+  #stopped = false;
 
   constructor(name: string, victim: Role, profile: string) {
-    this.name = name;
+    this.#name = name;
     this.#victim = victim;
     this.#profile = profile;
   }
@@ -53,7 +55,20 @@ export class Site {
   }
 
   /** Resolves when the outage is over: the cable is whole, or the new process is serving. */
-  async strike(kind: SharedKind, lastsMs: number): Promise<void> {
+  strike(kind: SharedKind, lastsMs: number): Promise<void> {
+    if (!this.#stopped) this.#outage = this.#strike(kind, lastsMs);
+    return this.#outage;
+  }
+
+  /** Waits for an outage under way, which would otherwise start a process that nobody stops. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await this.#outage.catch(() => {});
+    await Promise.all(this.lives.map((life) => life.stop()));
+    await Promise.all([this.#toBroker.stop(), this.#toAgent.stop(), this.#broker?.stop()]);
+  }
+
+  async #strike(kind: SharedKind, lastsMs: number): Promise<void> {
     if (kind === 'broker killed') {
       const broker = this.#broker;
       this.#broker = undefined;
@@ -68,14 +83,9 @@ export class Site {
     }
   }
 
-  async stop(): Promise<void> {
-    await Promise.all(this.lives.map((life) => life.stop()));
-    await Promise.all([this.#toBroker.stop(), this.#toAgent.stop(), this.#broker?.stop()]);
-  }
-
   async #launch(role: Role): Promise<void> {
     const args = role === 'agent' ? ['--port', '0'] : [...this.#platformArgs, '--profile', this.#profile];
-    const life = new Watched(`${role}-${this.name}`, [role, ...args]);
+    const life = new Watched(`${role}-${this.#name}`, [role, ...args]);
     this.lives.push(life);
     this.#running[role] = life;
     if (role === 'platform') await life.events.next('link', { up: true });

@@ -12,8 +12,8 @@ test('a seed fixes the steps, with exactly the faults that were asked for', () =
   expect(planSteps(500, 50, 2)).not.toEqual(steps);
 });
 
-test('the trend ignores the warm-up and spikes, and finds a slow leak beneath them', () => {
-  const flat = times(60, (n) => Math.min(n, 15) + (n % 7 === 3 ? 50 : 0));
+test('the trend ignores the warm-up, spikes and one step, and finds a slow leak beneath them', () => {
+  const flat = times(60, (n) => Math.min(n, 15) + (n % 7 === 3 ? 50 : 0) + (n > 30 ? 9 : 0));
   expect(rise(flat)).toBe(0);
   expect(rise(flat.map((sample, n) => sample + n / 10))).toBeCloseTo(3.9);
 });
