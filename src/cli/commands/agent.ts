@@ -3,6 +3,7 @@ import type { Agent } from '../../agents/agent.ts';
 import { createEchoAgent } from '../../agents/echo.ts';
 import { withHearing } from '../../agents/hearing.ts';
 import { createLocalAgent } from '../../agents/local/agent.ts';
+import { grammarFor } from '../../agents/local/grammar.ts';
 import { serveAgent } from '../../agents/protocols.ts';
 import { toolsOf } from '../../bridge/tools.ts';
 import { LOOPBACK } from '../../core/addresses.ts';
@@ -59,6 +60,8 @@ async function serve({ profile: file, echo, json, ...serving }: Options): Promis
   try {
     const token = process.env.VOXPIN_AGENT_TOKEN || undefined;
     const server = await serveAgent(agent, { ...serving, token, tools: toolsOf(profile), events, clock });
+    // After a restart, speech may be waiting at the platform. A failure here shows in the first task that needs it.
+    engines?.recogniser.prepare(grammarFor(toolsOf(profile))).catch(() => {});
     await aborted(stop);
     await server.close();
   } finally {
