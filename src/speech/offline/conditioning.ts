@@ -14,6 +14,8 @@ const MIN_LOUD_FRAMES = 5;
 const MIN_SWING_RATIO = 1.4;
 /** Noise is removed if it is within 50 dB of the loudest frame, and enough of it lies outside the speech to measure. */
 const NOISY_RATIO = 0.003;
+/** Noise within 35 dB of it buries the faint end of a word, even once it has been removed. */
+const MASKING_RATIO = 0.018;
 const MIN_NOISE_SAMPLES = sampleCount(100);
 const MAX_NOISE_SAMPLES = sampleCount(600);
 const LOUDEST_RMS = 0.2;
@@ -23,6 +25,7 @@ export interface Conditioned {
   readonly sound: Float32Array;
   /** Where `sound` starts in the samples given. */
   readonly offset: number;
+  readonly masked: boolean;
 }
 
 function quantile(levels: readonly number[], share: number): number {
@@ -59,5 +62,9 @@ export function condition(samples: Int16Array): Conditioned | undefined {
   const speech = samples.subarray(offset, end);
   const noise = concat([samples.subarray(0, offset), samples.subarray(end)]).subarray(-MAX_NOISE_SAMPLES);
   const isNoisy = noise.length >= MIN_NOISE_SAMPLES && rms(noise) > loudest * NOISY_RATIO;
-  return { sound: scaleAndDither(isNoisy ? denoise(speech, noise) : speech, LOUDEST_RMS / loudest), offset };
+  return {
+    sound: scaleAndDither(isNoisy ? denoise(speech, noise) : speech, LOUDEST_RMS / loudest),
+    offset,
+    masked: isNoisy && rms(noise) > loudest * MASKING_RATIO,
+  };
 }

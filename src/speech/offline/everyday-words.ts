@@ -19,6 +19,17 @@ export const NUMBERS = list(`
   eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred
 `);
 
+/** Numbers that differ only in their faint last sound. */
+export const TWINS = [
+  'thirteen thirty',
+  'fourteen forty',
+  'fifteen fifty',
+  'sixteen sixty',
+  'seventeen seventy',
+  'eighteen eighty',
+  'nineteen ninety',
+].map(list);
+
 /** What a speaker may say in place of a number. */
 export const LEVELS = list('high low dim bright medium maximum minimum max half full loud quiet normal');
 

@@ -54,7 +54,7 @@ export function grammarNetwork(grammar: Grammar, lexicon: Lexicon): Network {
 export function doubtNetwork(
   words: readonly string[],
   lexicon: Lexicon,
-  { rivals, openEnded }: { rivals?: Rivals; openEnded?: boolean },
+  { rivals, openEnded, masked }: { rivals?: Rivals; openEnded?: boolean; masked?: boolean },
 ): Network {
   const costs = DOUBT_COSTS;
   const last = words.length;
@@ -63,7 +63,7 @@ export function doubtNetwork(
     // A closing "please" would otherwise soak up the rest of a longer name.
     { from, to: from + 1, word, cost: word === 'please' && from > 0 ? costs.please : 0 },
     { from, to: from + 1, cost: costs.omission },
-    ...(rivals?.of(word) ?? []).map((rival) => ({ from, to: from + 1, ...rival })),
+    ...(rivals?.of(word, masked) ?? []).map((rival) => ({ from, to: from + 1, ...rival })),
   ]);
   for (const state of words[0] === 'please' ? [0, 1] : [0]) {
     for (const word of SPOILERS) arcs.push({ from: state, to: state, word, cost: costs.spoiler });

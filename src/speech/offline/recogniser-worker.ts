@@ -41,11 +41,11 @@ serveJobs(async ({ grammar, samples }: RecognitionRequest): Promise<string> => {
   const network = networks.get(grammar) ?? grammarNetwork(JSON.parse(grammar), lexicon);
   networks.set(grammar, network);
   finder.use(network);
-  const sound = samples && condition(await lowered(samples))?.sound;
+  const { sound, masked } = (samples && condition(await lowered(samples))) ?? {};
   if (!sound || sound.length > sampleCount(MAX_SPEECH_MS)) return '';
 
   const words = finder.decode(sound, network).map(({ word }) => word);
   if (words.length === 0) return '';
-  const checked = checker.decode(sound, doubtNetwork(words, lexicon, { rivals })).map(({ word }) => word);
+  const checked = checker.decode(sound, doubtNetwork(words, lexicon, { rivals, masked })).map(({ word }) => word);
   return checked.join() === words.join() ? words.join(' ') : '';
 });

@@ -1,6 +1,15 @@
 import { editDistance } from '../../core/edit-distance.ts';
 import { Recent } from '../../core/recent.ts';
-import { DIRECTIONS, FRAME_WORDS, LEVELS, LIKELY_NOUNS, NUMBERS, OTHER_WORDS, USUAL_THINGS } from './everyday-words.ts';
+import {
+  DIRECTIONS,
+  FRAME_WORDS,
+  LEVELS,
+  LIKELY_NOUNS,
+  NUMBERS,
+  OTHER_WORDS,
+  TWINS,
+  USUAL_THINGS,
+} from './everyday-words.ts';
 import type { Lexicon } from './lexicon.ts';
 
 export interface Rival {
@@ -21,6 +30,9 @@ const MIN_PHONES = 3;
 const MAX_PHONES = 4;
 /** The f of "off" is faint, and the model leans to "on". A true "on" wins by more than this head start. */
 const OFF: Rival = { word: 'off', cost: -26 };
+
+/** In noise, "forty" must beat "fourteen" by this much, and the other way round: asking again is better than a wrong level. */
+const TWIN_COST = -20;
 
 const ALIKE = [
   'P T K',
@@ -58,10 +70,11 @@ export class Rivals {
     this.#lexicon = lexicon;
   }
 
-  of(word: string): Rival[] {
+  of(word: string, masked = false): Rival[] {
     const rivals = this.#known.get(word) ?? this.#find(word);
     this.#known.set(word, rivals);
-    return rivals;
+    const twins = masked ? TWINS.find((pair) => pair.includes(word))?.filter((twin) => twin !== word) : undefined;
+    return [...rivals, ...at(TWIN_COST, twins ?? [])];
   }
 
   #find(word: string): Rival[] {
