@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { CLI, voxpin } from '../../scripts/rigs/processes.ts';
+import { CLI, freePort, voxpin } from '../../scripts/rigs/processes.ts';
 import { toBytes, tone } from '../../src/audio/pcm.ts';
 import { encodeWav } from '../../src/audio/wav.ts';
 import { packageFile } from '../../src/core/package-file.ts';
@@ -187,7 +187,7 @@ test.each([
   ['--duration 1s --ramp 2s', 'longer than the ramp'],
   ['--shard 2/2', 'an index from 0'],
   ['--wav missing.wav', 'missing.wav'],
-  ['--echo --broker mqtt://127.0.0.1:1', 'built-in stand-in'],
+  [`--echo --broker mqtt://127.0.0.1:${await freePort()}`, 'built-in stand-in'],
   [`--scenario ${packageFile('device/scenarios/lost-link.yaml')}`, 'causes no faults'],
 ])('%s is refused before an earlier report is touched', async (args, words) => {
   const path = await scratch({ 'r.json': 'earlier' });

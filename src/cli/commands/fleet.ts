@@ -39,9 +39,8 @@ function save(file: string, text: string): Promise<void> {
 
 async function measured(thresholds: Threshold[], options: FleetOptions): Promise<Report> {
   const prepared = await prepareFleet(options);
-  const signal = stopSignal();
   await claimOutputs(options);
-  return runFleet(prepared, options, thresholds, signal);
+  return runFleet(prepared, options, thresholds, stopSignal());
 }
 
 async function merged(files: readonly string[], thresholds: Threshold[], options: FleetOptions): Promise<Report> {
