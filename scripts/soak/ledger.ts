@@ -18,6 +18,7 @@ export class Ledger {
   readonly #breach: Breach;
   readonly #byTask = new Map<string, Entry>();
   readonly #latest: Partial<Record<'typed' | 'spoken', Entry>> = {};
+  #newestTask: string | undefined;
 
   constructor(breach: Breach) {
     this.#breach = breach;
@@ -30,7 +31,9 @@ export class Ledger {
   }
 
   see(event: VoxpinEvent): void {
-    const { taskId } = event;
+    // A session that opened without its offer calls the device over MCP, which names no task.
+    const moves = event.type === 'command' || event.type === 'actuator';
+    const taskId = event.taskId ?? (moves ? this.#newestTask : undefined);
     const entry = taskId === undefined ? undefined : (this.#byTask.get(taskId) ?? this.#enter(taskId, event));
     const asked = `after ${JSON.stringify(entry?.request.text ?? null)}: ${JSON.stringify(event)}`;
     if (event.type === 'turn' && entry?.open.delete(taskId as string)) entry.outcome = event.outcome;
@@ -51,6 +54,7 @@ export class Ledger {
     const entry = this.#latest[type === 'typed' ? 'typed' : 'spoken'];
     if (entry) this.#byTask.set(taskId, entry);
     entry?.open.add(taskId);
+    this.#newestTask = taskId;
     return entry;
   }
 

@@ -40,25 +40,17 @@ describe("one device's flood leaves another's turn alone", () => {
     expectAliveWithin(platform, 350);
   });
 
-  test('speech in all its sessions, at the recogniser', async () => {
+  test('long utterances, at the recogniser', async () => {
     const [long, short] = await Promise.all([spoken('turn on the light and '.repeat(6)), spoken('turn on the light')]);
     const { platform, flooder, quiet } = await start();
     await quiet.tell('voiceTalk', short('warm'));
     await quiet.inbox.next('transcript');
-    let answered = 0;
-    flooder.client.on('message', (_, payload) => {
-      if (payload.includes('did not catch')) answered++;
-    });
-    for (let agent = 0; agent < 15; agent++) {
-      const send = (message) =>
-        flooder.client.publishAsync(`$agent/a${agent}/flooder`, JSON.stringify(message), { qos: 1 });
-      await send({ id: 1, method: 'initializeSession', params: { voxpin: OFFER } });
-      for (let n = 0; n < 8; n++) await send({ method: 'voiceTalk', params: long(`f${n}`) });
-    }
-    const before = answered;
+    for (let n = 0; n < 8; n++) await flooder.tell('voiceTalk', long(`f${n}`));
+    const answered = () => flooder.inbox.of('textTalkDelta').length;
+    const before = answered();
     await quiet.tell('voiceTalk', short('q'));
     await quiet.inbox.next('transcript');
-    expect(answered - before).toBeLessThan(10);
+    expect(answered() - before).toBeLessThan(5);
     expectAliveWithin(platform, 450);
   });
 

@@ -42,9 +42,10 @@ test('a message passes at 1 MB and at 32 levels, and is refused by name just pas
 });
 
 test('sessions are refused past 16 for a device and past maxSessions for all', async () => {
-  const { platform, join } = await withAgent({}, { platform: { maxSessions: 17 } });
+  const { platform, url, join } = await withAgent({}, { platform: { maxSessions: 17 } });
   const codes = [];
-  for (let agent = 0; agent < 17; agent++) codes.push(codeOf((await join('dev-1', { agentId: `a${agent}` })).welcome));
+  // A session with an offer would end the device's last one.
+  for (let n = 0; n < 17; n++) codes.push(codeOf(await (await plainDevice(url, { agentId: `a${n}` })).initialize()));
   for (const clientId of ['dev-2', 'dev-3']) codes.push(codeOf((await join(clientId)).welcome));
   expect(codes).toEqual([...times(16, () => undefined), 'too_many_sessions', undefined, 'too_many_sessions']);
   expectAliveWithin(platform, 250);
