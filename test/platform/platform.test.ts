@@ -220,6 +220,17 @@ describe('B1: restarts', () => {
     expect(await device.inbox.next()).toEqual(rpc('renewSession', {}));
   });
 
+  test('a request to renew that was lost in an outage is made again after it', async (context) => {
+    const clock = new VirtualClock();
+    const { broker, device } = await loop('aedes', context, { clock });
+    await device.tell('textTalk', { taskId: 'held', text: 'held' });
+    await device.inbox.next('renewSession');
+    await clock.advance(1000);
+    await device.inbox.next('textTalkFinished');
+    await mqttClient(broker.url, { clientId: 'platform' });
+    await expect.poll(() => device.inbox.of('renewSession')).toHaveLength(2);
+  });
+
   test('a platform that stops fails the turn under way', async (context) => {
     const { agent, device, platform } = await loop('aedes', context, { agent: { onMessage: undefined } });
     await device.initialize(OFFER);

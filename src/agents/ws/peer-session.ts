@@ -38,6 +38,8 @@ export interface SessionContext {
 export interface Opening {
   readonly id?: RpcId;
   readonly offer?: Offer;
+  /** The peer was asked for its offer and has not answered, perhaps because the request was lost. */
+  readonly asked?: boolean;
 }
 
 /** One session between a peer that speaks the voice protocol and an Agent. */
@@ -85,13 +87,14 @@ export class PeerSession implements Caller {
       return;
     }
     this.#askToRenew();
-    this.#timer.set(RENEW_MS, () => this.open());
+    this.#opening = { asked: true };
+    this.#timer.set(RENEW_MS, () => this.open(this.#opening));
   }
 
   /** Asks a peer that understands it to set the session up again. */
   renew(cause: VoxpinError): void {
     this.failTurn(cause);
-    if (this.#extended) this.#askToRenew();
+    if (this.#extended || this.#opening.asked) this.#askToRenew();
   }
 
   /** False unless `id` repeats the `initializeSession` that opened this session. */
@@ -197,7 +200,7 @@ export class PeerSession implements Caller {
     }
     this.#state = 'open';
     this.#session = session;
-    this.#opening = { offer: this.#opening.offer };
+    this.#opening = { ...this.#opening, id: undefined };
     this.#activeAt = this.#context.clock.now();
     this.#expireWhenIdle();
     const early = this.#early ?? [];
