@@ -18,6 +18,8 @@ export interface RecognitionRequest {
 
 /** Longer speech is no command, and would hold up the other devices. */
 const MAX_SPEECH_MS = 15_000;
+/** Enough for a usual device, whose grammar also holds some 50 numbers and small words. */
+const EARLY_WORDS = 80;
 /** The model knows low voices best, so a higher one is slowed by this much, which brings its formants down to theirs. */
 const HIGH_VOICE_HZ = 160;
 const HIGH_VOICE_STRETCH = 1.1;
@@ -37,8 +39,23 @@ const networks = new Recent<string, Network>(32);
 const warmUp = Float32Array.from(await lowered(tone(220, 300)), (sample) => sample / 32_768);
 checker.decode(warmUp, doubtNetwork(['light'], lexicon, { rivals }));
 
+/** Finding a word's rivals takes some 15 ms, which is better spent between jobs than in the first turn that needs them. */
+function findRivalsLater([word, ...rest]: readonly string[]): void {
+  if (word === undefined) return;
+  setImmediate(() => {
+    rivals.of(word);
+    findRivalsLater(rest);
+  });
+}
+
+function compile(grammar: string): Network {
+  const network = grammarNetwork(JSON.parse(grammar), lexicon);
+  findRivalsLater([...network.pronunciations.keys()].slice(0, EARLY_WORDS));
+  return network;
+}
+
 serveJobs(async ({ grammar, samples }: RecognitionRequest): Promise<string> => {
-  const network = networks.get(grammar) ?? grammarNetwork(JSON.parse(grammar), lexicon);
+  const network = networks.get(grammar) ?? compile(grammar);
   networks.set(grammar, network);
   finder.use(network);
   const { sound, masked } = (samples && condition(await lowered(samples))) ?? {};
