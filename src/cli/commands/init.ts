@@ -42,7 +42,11 @@ async function init(
       { cause },
     );
   }
+  const next =
+    options.board === 'desktop'
+      ? 'Try it with `voxpin run`'
+      : 'Remove what you have not wired, and install it with `voxpin deploy USER@HOST`';
   process.stdout.write(
-    `Wrote ${file}, and ${SCHEMA_FILE} beside it for your editor. Try it:\n  voxpin ask --profile ${file} --text "turn on the light"\n`,
+    `Wrote ${file}, and ${SCHEMA_FILE} beside it for your editor.\n${next}, naming it with --profile.\n`,
   );
 }

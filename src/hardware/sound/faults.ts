@@ -14,7 +14,8 @@ function diagnose(role: Role, program: Named, evidence: string): Diagnosis {
   const option = role === 'microphone' ? '--mic' : '--speaker';
   const choose = `"voxpin doctor" lists the devices for ${option}`;
   if (/^is not installed|Cannot find module|Could not locate the bindings/m.test(evidence)) {
-    return { code: 'sound_program_missing', remedy: program.installHint };
+    const instead = program.device ? `, or use a browser with "voxpin run --panel ${option} browser"` : '';
+    return { code: 'sound_program_missing', remedy: program.installHint + instead };
   }
   if (/resource busy/i.test(evidence)) {
     const remedy = `Stop the program that holds it ("fuser -v /dev/snd/*" names it), or share it with ${option} default`;
