@@ -5,6 +5,9 @@ import { packageFile } from '../../core/package-file.ts';
 
 /** Jobs that may wait behind the running one. One more is refused as `overloaded`. */
 export const MAX_WAITING_JOBS = 256;
+/** In a crowd, a job that has waited this long is refused too, while its device still waits to hear why. */
+export const MAX_WAIT_MS = 10_000;
+const CROWD = 8;
 /** Wide enough for a small board to load a model and then work on a minute of speech. */
 export const JOB_LIMIT_MS = 60_000;
 
@@ -12,6 +15,7 @@ type Reply<Result> = { result: Result } | { code: string; message: string };
 
 interface Job<Request, Result> {
   readonly request: Request;
+  readonly queuedAt: number;
   resolve(result: Result): void;
   reject(error: unknown): void;
 }
@@ -20,6 +24,7 @@ interface Job<Request, Result> {
 export class JobThread<Request, Result> {
   readonly #name: string;
   readonly #entry: string;
+  readonly #clock: Clock;
   readonly #limit: Timer;
   readonly #waiting = new Set<Job<Request, Result>>();
   #running: Job<Request, Result> | undefined;
@@ -30,6 +35,7 @@ export class JobThread<Request, Result> {
   constructor(name: string, entry: string, clock: Clock) {
     this.#name = name;
     this.#entry = entry;
+    this.#clock = clock;
     this.#limit = new Timer(clock);
   }
 
@@ -46,7 +52,7 @@ export class JobThread<Request, Result> {
       job.reject(signal?.reason);
     };
     return new Promise<Result>((resolve, reject) => {
-      job = { request, resolve, reject };
+      job = { request, queuedAt: this.#clock.now(), resolve, reject };
       signal?.addEventListener('abort', abandon);
       this.#waiting.add(job);
       this.#advance();
@@ -63,6 +69,7 @@ export class JobThread<Request, Result> {
 
   #advance(): void {
     if (this.#running) return;
+    this.#refuseOverdue();
     const [job] = this.#waiting;
     if (!job) return;
     this.#waiting.delete(job);
@@ -73,6 +80,15 @@ export class JobThread<Request, Result> {
     this.#limit.set(JOB_LIMIT_MS, () => {
       void this.#discardWorker(this.#error('timeout', `gave no result in ${JOB_LIMIT_MS / 1000} s`));
     });
+  }
+
+  #refuseOverdue(): void {
+    if (this.#waiting.size <= CROWD) return;
+    for (const job of this.#waiting) {
+      if (this.#clock.now() - job.queuedAt < MAX_WAIT_MS) return;
+      this.#waiting.delete(job);
+      job.reject(this.#error('overloaded', `is more than ${MAX_WAIT_MS / 1000} s behind`));
+    }
   }
 
   #startWorker(): Worker {

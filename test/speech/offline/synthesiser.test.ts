@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { afterAll, expect, test } from 'vitest';
 import { rms } from '../../../src/audio/pcm.ts';
 import { VirtualClock } from '../../../src/core/virtual-clock.ts';
-import { JOB_LIMIT_MS, MAX_WAITING_JOBS } from '../../../src/speech/offline/job-thread.ts';
+import { JOB_LIMIT_MS, MAX_WAIT_MS, MAX_WAITING_JOBS } from '../../../src/speech/offline/job-thread.ts';
 import { MAX_TEXT_LENGTH, OfflineSynthesiser } from '../../../src/speech/offline/synthesiser.ts';
 
 const synthesiser = new OfflineSynthesiser({ voice: 'kal16' });
@@ -65,4 +65,14 @@ test('a program that never closes it prints no warning and still exits', () => {
     console.log((await new OfflineSynthesiser().synthesise('hi')).sampleRate);`;
   const output = execFileSync(process.execPath, ['--input-type=module', '-e', script], { timeout: 30_000 });
   expect(output.toString()).toBe('16000\n');
+});
+
+test('in a crowd, jobs that have waited too long are refused, and a newer one still runs', async (context) => {
+  const clock = new VirtualClock();
+  const crowded = new OfflineSynthesiser({ clock });
+  context.onTestFinished(() => crowded.close());
+  const old = Promise.allSettled(Array.from({ length: 12 }, (_, index) => crowded.synthesise(`number ${index}`)));
+  await clock.advance(MAX_WAIT_MS);
+  expect((await crowded.synthesise('late')).samples.length).toBeGreaterThan(0);
+  expect((await old).map(({ reason }) => reason?.code)).toEqual([undefined, ...Array(11).fill('overloaded')]);
 });
