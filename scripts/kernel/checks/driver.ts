@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { openLinuxPins } from '../../../src/hardware/linux/pins.ts';
@@ -82,8 +82,12 @@ check('a child process inherits no line and no channel', async (test) => {
   await pins.claimOutput(17, 1);
   await pins.claimInput(23, PULL_UP, assert.fail);
   await pins.claimPwm(0, { periodNs: 1000, dutyNs: 0 });
-  const filesOf = (pid) =>
-    execFileSync('ls', ['-l', `/proc/${pid}/fd`], { encoding: 'utf8', stdio: 'pipe' }).match(/gpio|duty/g);
+  // A pipe may close while `ls` lists it, which makes `ls` fail with the rest of the list whole.
+  const filesOf = (pid) => {
+    const { stdout } = spawnSync('ls', ['-l', `/proc/${pid}/fd`], { encoding: 'utf8' });
+    assert.match(stdout, / 0 -> /);
+    return stdout.match(/gpio|duty/g);
+  };
   assert.deepEqual(filesOf(process.pid).sort(), ['duty', 'gpio', 'gpio']);
   assert.equal(filesOf('self'), null);
 });
