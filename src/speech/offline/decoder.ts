@@ -86,10 +86,6 @@ export class Decoder {
       // Every arc and every cost is the network's.
       fsgusefiller: false,
       wip: 1,
-      // A tenth faster than the defaults, with the same scores. Narrower still costs accuracy.
-      topn: 3,
-      beam: 1e-40,
-      pbeam: 1e-40,
     });
     engine.unset_config('dict');
     await engine.initialize();

@@ -19,6 +19,18 @@ export const NUMBERS = list(`
   eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred
 `);
 
+/** Words of a phrase whose opposite sounds much like them. */
+export const OPPOSITES = [
+  'start stop',
+  'lock unlock',
+  'enable disable',
+  'arm disarm',
+  'mute unmute',
+  'activate deactivate',
+  'increase decrease',
+  'connect disconnect',
+].map(list);
+
 /** Numbers that differ only in their faint last sound. */
 export const TWINS = [
   'thirteen thirty',

@@ -3,7 +3,7 @@ import type { Grammar } from '../engines.ts';
 import { LONE_PHONES, type Network, type NetworkArc, NOISE, SILENCE } from './decoder.ts';
 import { SPOILERS } from './everyday-words.ts';
 import type { Lexicon } from './lexicon.ts';
-import type { Rivals } from './rivals.ts';
+import type { Rival } from './rivals.ts';
 import { wordGraph, wordsOf } from './word-graph.ts';
 
 /** In nats, chosen on the tuning set of scripts/score-speech.ts. Lower costs for a doubt reject more. */
@@ -49,12 +49,12 @@ export function grammarNetwork(grammar: Grammar, lexicon: Lexicon): Network {
 /**
  * One sentence with every doubt that can be cast on it: a word left out or swapped for one that sounds like it, a
  * "not" in front, or a detour from any point through arbitrary phones. The sentence stands only if the best path
- * takes none of these. If it is `openEnded`, any sound may follow it.
+ * takes none of these. `rivals` has those of each word. If it is `openEnded`, any sound may follow it.
  */
 export function doubtNetwork(
   words: readonly string[],
   lexicon: Lexicon,
-  { rivals, openEnded, masked }: { rivals?: Rivals; openEnded?: boolean; masked?: boolean },
+  { rivals = [], openEnded }: { rivals?: readonly (readonly Rival[])[]; openEnded?: boolean },
 ): Network {
   const costs = DOUBT_COSTS;
   const last = words.length;
@@ -63,7 +63,7 @@ export function doubtNetwork(
     // A closing "please" would otherwise soak up the rest of a longer name.
     { from, to: from + 1, word, cost: word === 'please' && from > 0 ? costs.please : 0 },
     { from, to: from + 1, cost: costs.omission },
-    ...(rivals?.of(word, masked) ?? []).map((rival) => ({ from, to: from + 1, ...rival })),
+    ...(rivals[from] ?? []).map((rival) => ({ from, to: from + 1, ...rival })),
   ]);
   for (const state of words[0] === 'please' ? [0, 1] : [0]) {
     for (const word of SPOILERS) arcs.push({ from: state, to: state, word, cost: costs.spoiler });

@@ -37,7 +37,7 @@ const networks = new Recent<string, Network>(32);
 
 // WebAssembly is optimised only once it has run, which would double the time of the first utterance.
 const warmUp = Float32Array.from(await lowered(tone(220, 300)), (sample) => sample / 32_768);
-checker.decode(warmUp, doubtNetwork(['light'], lexicon, { rivals }));
+checker.decode(warmUp, doubtNetwork(['light'], lexicon, { rivals: [rivals.of('light')] }));
 
 /** Finding a word's rivals takes some 15 ms, which is better spent between jobs than in the first turn that needs them. */
 function findRivalsLater([word, ...rest]: readonly string[]): void {
@@ -63,6 +63,9 @@ serveJobs(async ({ grammar, samples }: RecognitionRequest): Promise<string> => {
 
   const words = finder.decode(sound, network).map(({ word }) => word);
   if (words.length === 0) return '';
-  const checked = checker.decode(sound, doubtNetwork(words, lexicon, { rivals, masked })).map(({ word }) => word);
+  const said = words.filter((word) => word !== 'please');
+  const isPhrase = said.length > 1 && grammar.includes(JSON.stringify(said.join(' ')));
+  const contest = isPhrase ? rivals.ofPhrase(words) : words.map((word) => rivals.of(word, masked));
+  const checked = checker.decode(sound, doubtNetwork(words, lexicon, { rivals: contest })).map(({ word }) => word);
   return checked.join() === words.join() ? words.join(' ') : '';
 });

@@ -6,6 +6,7 @@ import {
   LEVELS,
   LIKELY_NOUNS,
   NUMBERS,
+  OPPOSITES,
   OTHER_WORDS,
   TWINS,
   USUAL_THINGS,
@@ -54,6 +55,10 @@ function at(cost: number, words: readonly string[]): Rival[] {
   return words.map((word) => ({ word, cost }));
 }
 
+function partnerIn(pairs: readonly string[][], word: string): string[] {
+  return pairs.find((pair) => pair.includes(word))?.filter((other) => other !== word) ?? [];
+}
+
 /** Like phones are nearer than unlike. */
 function difference(a: string, b: string): number {
   if (a === b) return 0;
@@ -73,8 +78,20 @@ export class Rivals {
   of(word: string, masked = false): Rival[] {
     const rivals = this.#known.get(word) ?? this.#find(word);
     this.#known.set(word, rivals);
-    const twins = masked ? TWINS.find((pair) => pair.includes(word))?.filter((twin) => twin !== word) : undefined;
-    return [...rivals, ...at(TWIN_COST, twins ?? [])];
+    return masked ? [...rivals, ...at(TWIN_COST, partnerIn(TWINS, word))] : rivals;
+  }
+
+  /**
+   * The rivals of each word of a whole phrase, which holds any words and has no slots to mix up. Only what follows "the"
+   * and the words that give a direction are contested, since a contest for every word would reject one true phrase in five.
+   */
+  ofPhrase(words: readonly string[]): Rival[][] {
+    return words.map((word, index) => {
+      if (word === 'on' || word === 'off') return this.of(word);
+      return words[index - 1] === 'the'
+        ? this.of(word).filter(({ cost }) => cost !== NEIGHBOUR_COST)
+        : at(0, partnerIn(OPPOSITES, word));
+    });
   }
 
   #find(word: string): Rival[] {
