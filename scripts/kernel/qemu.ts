@@ -6,7 +6,8 @@ const TIME_LIMIT_MS = 20 * 60_000;
 
 /** Judges by the serial log: QEMU exits with 0 even after a kernel panic. The guest has no network card and no disk. */
 export async function runGuest(kernel: string, initramfs: string): Promise<{ passed: number; failed: number }> {
-  const machine = '-accel tcg -cpu Nehalem -smp 2 -m 2048 -nodefaults -display none -no-reboot -serial stdio'.split(
+  // One CPU: V8 patches WebAssembly code that another thread is running, and has crashed at that on two emulated ones.
+  const machine = '-accel tcg -cpu Nehalem -smp 1 -m 2048 -nodefaults -display none -no-reboot -serial stdio'.split(
     ' ',
   );
   const boot = ['-kernel', join(kernel, 'vmlinuz'), '-initrd', initramfs];
