@@ -11,6 +11,9 @@ export const FRAME_WORDS = list(`
   percent degrees minus
 `);
 
+/** Words that come before the name of a thing. */
+export const DETERMINERS = list('the a an my some');
+
 /** What a speaker may say in place of "on" or "off". */
 export const DIRECTIONS = list('up down in');
 

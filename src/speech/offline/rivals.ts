@@ -1,6 +1,7 @@
 import { editDistance } from '../../core/edit-distance.ts';
 import { Recent } from '../../core/recent.ts';
 import {
+  DETERMINERS,
   DIRECTIONS,
   FRAME_WORDS,
   LEVELS,
@@ -82,13 +83,13 @@ export class Rivals {
   }
 
   /**
-   * The rivals of each word of a whole phrase, which holds any words and has no slots to mix up. Only what follows "the"
+   * The rivals of each word of a whole phrase, which holds any words and has no slots to mix up. Only what follows "the" or its like
    * and the words that give a direction are contested, since a contest for every word would reject one true phrase in five.
    */
   ofPhrase(words: readonly string[]): Rival[][] {
     return words.map((word, index) => {
       if (word === 'on' || word === 'off') return this.of(word);
-      return words[index - 1] === 'the'
+      return DETERMINERS.includes(words[index - 1] ?? '')
         ? this.of(word).filter(({ cost }) => cost !== NEIGHBOUR_COST)
         : at(0, partnerIn(OPPOSITES, word));
     });
