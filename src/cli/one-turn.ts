@@ -27,9 +27,8 @@ export async function synthesise(text: string, profile: Profile): Promise<Int16A
   const { openEngines } = await import('../speech/select.ts');
   const engines = await openEngines(profile.speech, systemClock);
   try {
-    const audio = await engines.synthesiser.synthesise(text, new AbortController().signal);
-    if (audio.samples.length === 0) throw new VoxpinError('usage', 'the voice cannot speak that text');
-    return await resample(audio, SPEECH_RATE);
+    const { speechOf } = await import('../rig/voice.ts');
+    return await speechOf({ kind: 'say', value: text }, engines.synthesiser);
   } finally {
     await engines.close();
   }

@@ -1,17 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { sleep, systemClock } from '../../core/clock.ts';
-import { VoxpinError } from '../../core/errors.ts';
 import { MqttLink } from '../../link/mqtt-link.ts';
 import { mqttSettingsOf } from '../../link/open-link.ts';
 import type { Profile } from '../../profile/schema.ts';
 import { notification, success } from '../../protocol/json-rpc.ts';
 import { DOWNLINK, topicFor, UPLINK } from '../../protocol/topics.ts';
+import { noDevice, SESSION_MS } from '../no-device.ts';
 import { differences, Facts, readRpc } from './facts.ts';
 import { redactPayload } from './redact.ts';
 import type { Play, Venue } from './replay.ts';
 
-/** Time for someone to reset a board that does not come back by itself. */
-const SESSION_MS = 30_000;
 /** As long as the platform waits for the answer to a command. */
 const ANSWER_MS = 8000;
 /** Messages keep their pace, since the outputs may be real, but a longer pause is cut to this. */
@@ -83,8 +81,7 @@ export async function atBroker(profile: Profile, broker: string, { teardown, hid
     dismiss();
     teardown.add(dismiss);
     if ((await until(() => joined, SESSION_MS)) || signal.aborted) return;
-    const device = `${profile.clientId} opened no session with the agent "${profile.agentId}" on ${link.url}`;
-    throw new VoxpinError('no_device', `${device} within ${SESSION_MS / 1000} s`);
+    throw noDevice(profile, link.url);
   };
 
   return async ({ cues, facts: recorded = [] }) => {

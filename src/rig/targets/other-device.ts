@@ -7,6 +7,7 @@ import { notification } from '../../protocol/json-rpc.ts';
 import { DOWNLINK, topicFor } from '../../protocol/topics.ts';
 import { withMessageFaults } from '../faults/faulty-link.ts';
 import { intercept, passThrough } from '../intercept.ts';
+import { noDevice, SESSION_MS } from '../no-device.ts';
 import { type Subject, subjectOf } from '../scenario/expectation-schema.ts';
 import type { Names } from '../scenario/names.ts';
 import type { Step } from '../scenario/schema.ts';
@@ -15,8 +16,6 @@ import { type StandInOptions, startStandIn } from '../stand-in.ts';
 import { openMouth } from './mouth.ts';
 import type { Target } from './target.ts';
 
-/** Time for someone to reset a board that does not come back by itself. */
-const SESSION_MS = 30_000;
 const RENEW_MS = 500;
 const ON_THE_WIRE: readonly Subject[] = ['heard', 'typed', 'reply', 'command', 'actuator', 'error'];
 const OUT_OF_REACH: readonly Step['kind'][] = ['type', 'press', 'set', 'interrupt'];
@@ -143,8 +142,7 @@ export async function otherDeviceTarget(
     );
   };
   if (!(await opensOn('renewSession', RENEW_MS)) && !(await opensOn('destroySession', SESSION_MS))) {
-    const device = `${profile.clientId} opened no session with the agent "${profile.agentId}" on ${link.url}`;
-    throw new VoxpinError('no_device', `${device} within ${SESSION_MS / 1000} s`);
+    throw noDevice(profile, link.url);
   }
   // It may speak of its own accord. A recogniser that cannot start says so then.
   voice.prepareToHear().catch(() => {});
