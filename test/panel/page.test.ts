@@ -72,9 +72,9 @@ test('hands-free: a WAV as the microphone lights the lamp, and the reply reaches
   await shows('The light is on.');
   const { playedMs } = await device.events.next('playback');
   await expect.poll(() => page.evaluate(() => Math.round(window.scheduledS * 1000))).toBe(Math.round(playedMs));
-  expect(await page.getByRole('row', { name: /turn on the light/ }).innerText()).toMatch(
-    /^turn on the light(\s+[\d.]+ m?s){6}$/,
-  );
+  await expect
+    .poll(() => page.getByRole('row', { name: /turn on the light/ }).innerText())
+    .toMatch(/^turn on the light(\s+[\d.]+ m?s){6}$/);
   expect(faults).toEqual([]);
 });
 
