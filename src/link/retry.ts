@@ -30,7 +30,8 @@ export class Retry {
     this.#failures = 0;
     this.#waitedMs = 0;
     this.#shortLived = connectedMs < 500 + 5 * this.#lastDelayMs ? this.#shortLived + 1 : 0;
-    return this.#wait(backoffMs(this.duelling ? this.#shortLived : 0, FIRST_MS, MAX_MS));
+    // The wait only doubles from its first value. A leap would look like a lasting connection to the other client.
+    return this.#wait(backoffMs(Math.max(0, this.#shortLived - DUEL_ROUNDS), FIRST_MS, MAX_MS));
   }
 
   #wait(delayMs: number): number {

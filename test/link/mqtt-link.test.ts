@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import fc from 'fast-check';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
 import { VirtualClock } from '../../src/core/virtual-clock.ts';
 import { MqttLink } from '../../src/link/mqtt-link.ts';
@@ -112,6 +113,23 @@ test.for(BROKERS)('B5: two clients with one id on %s are told the likely cause',
       .poll(() => downs.at(-1))
       .toMatchObject({ code: 'client_id_taken', message: expect.stringContaining('"dev"') });
   }
+});
+
+test('B5: both are told, whatever the jitter, even if one has counted two evictions more than the other', () => {
+  const random = vi.spyOn(Math, 'random');
+  onTestFinished(() => random.mockRestore());
+  const CONNECTING_MS = 100;
+  const draws = fc.infiniteStream(fc.constantFrom(0, 0.5, 0.999));
+  const duel = fc.property(fc.nat(2), draws, (lead, jitter) => {
+    random.mockImplementation(() => jitter.next().value);
+    const twins = [new Retry(), new Retry()];
+    let delayMs = 0;
+    for (let round = 0; round < lead; round++) twins[0].afterDrop(0);
+    // Each stays connected while the other waits and connects.
+    for (let round = 0; round < 6; round++) delayMs = twins[round % 2].afterDrop(delayMs + CONNECTING_MS);
+    expect(twins.map((twin) => twin.duelling)).toEqual([true, true]);
+  });
+  fc.assert(duel, { seed: 5, numRuns: 500 });
 });
 
 test('B5: their backoff grows to 30 s and stays there, and a lasting connection resets it', () => {
