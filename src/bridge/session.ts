@@ -6,15 +6,7 @@ import { asVoxpinError, VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
 import type { Connection, Link, Message } from '../link/link.ts';
 import type { Profile } from '../profile/schema.ts';
-import {
-  failure,
-  MAX_MESSAGE_BYTES,
-  notification,
-  parseRpc,
-  parseWith,
-  type Rpc,
-  request,
-} from '../protocol/json-rpc.ts';
+import { failure, isTooLarge, notification, parseRpc, parseWith, type Rpc, request } from '../protocol/json-rpc.ts';
 import { type Call, parseCall, sessionReplySchema } from '../protocol/messages.ts';
 import type { Tool } from '../protocol/offer.ts';
 import { topicFor } from '../protocol/topics.ts';
@@ -33,7 +25,7 @@ const SHORT_SESSION_MS = 1000;
 export interface WireMessage {
   readonly way: 'up' | 'down';
   readonly topic: string;
-  readonly payload: string | Buffer;
+  readonly payload: string;
 }
 
 export interface SessionListener {
@@ -100,7 +92,7 @@ export class Session {
 
   /** Throws `too_large` rather than have the broker drop the connection. */
   send(payload: string): void {
-    if (payload.length * 3 > MAX_MESSAGE_BYTES && Buffer.byteLength(payload) > MAX_MESSAGE_BYTES) {
+    if (isTooLarge(payload)) {
       throw new VoxpinError('too_large', 'the message is too large to send: the limit is 1 MB');
     }
     this.#link.publish(this.#uplink, payload);

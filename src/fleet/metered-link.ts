@@ -27,8 +27,8 @@ export class MeteredLink extends MqttLink {
     super.start({ ...listener, message }, greeting);
   }
 
-  override publish(topic: string, payload: string | Buffer, options?: PublishOptions): void {
-    if (typeof payload === 'string' && isVoiceTalk(payload)) this.#tally.counts.framesSent++;
+  override publish(topic: string, payload: string, options?: PublishOptions): void {
+    if (isVoiceTalk(payload)) this.#tally.counts.framesSent++;
     super.publish(topic, payload, options);
   }
 }

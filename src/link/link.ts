@@ -10,7 +10,7 @@ export type UserProperties = Readonly<Record<string, string | string[]>>;
 
 export interface Message {
   readonly topic: string;
-  readonly payload: Buffer;
+  readonly payload: string;
   readonly retained: boolean;
   readonly userProperties?: UserProperties;
 }
@@ -49,7 +49,7 @@ export interface Link {
   subscribe(filter: string): Promise<void>;
   unsubscribe(filter: string): void;
   /** Drops the message while the link is down. */
-  publish(topic: string, payload: string | Buffer, options?: PublishOptions): void;
+  publish(topic: string, payload: string, options?: PublishOptions): void;
   /** Sends what is in flight, within a time limit, and disconnects for good. */
   stop(): Promise<void>;
 }

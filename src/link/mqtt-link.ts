@@ -1,13 +1,11 @@
-import { Socket } from 'node:net';
-import mqtt, { type IClientOptions, type MqttClient } from 'mqtt';
+import mqtt, { type MqttClient } from 'mqtt';
 import { publicUrl } from '../core/addresses.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import { connectError, dropError, refusesVersion } from './failures.ts';
 import type { Greeting, Link, LinkListener, PublishOptions } from './link.ts';
-import { clientOptions, MAX_PACKET_BYTES, type MqttSettings } from './mqtt-options.ts';
-import { PacketGuard } from './packet-guard.ts';
-import { connectPlain } from './plain-socket.ts';
+import type { MqttSettings } from './mqtt-options.ts';
+import { openClient } from './open-client.ts';
 import { Retry } from './retry.ts';
 
 /** A connection that acknowledges nothing for this long, or falls this far behind, is dropped with its backlog. */
@@ -15,16 +13,7 @@ const ACK_TIMEOUT_MS = 10_000;
 const MAX_UNACKNOWLEDGED = 30_000;
 const STOP_TIMEOUT_MS = 1_000;
 
-const MQTT_PORT = 1883;
 const AT_LEAST_ONCE = { qos: 1 } as const;
-
-/** MQTT.js reads the URL, and makes every kind of connection but a direct one over plain TCP. */
-function openClient(broker: string, given: IClientOptions): MqttClient {
-  const stock = mqtt.connect(broker, { ...given, manualConnect: true });
-  const { protocol, host = '', port, socksProxy } = stock.options;
-  if ((protocol !== 'mqtt' && protocol !== 'tcp') || socksProxy) return stock.connect();
-  return new mqtt.MqttClient(() => connectPlain(host, port || MQTT_PORT), { ...stock.options }).connect();
-}
 
 /** A Link on MQTT.js. Each attempt has a client of its own, so nothing of a dead connection reaches the next. */
 export class MqttLink implements Link {
@@ -77,7 +66,7 @@ export class MqttLink implements Link {
     if (this.#client?.connected) this.#client.unsubscribe(filter);
   }
 
-  publish(topic: string, payload: string | Buffer, options?: PublishOptions): void {
+  publish(topic: string, payload: string, options?: PublishOptions): void {
     const client = this.#client;
     if (!client?.connected) return;
     if (++this.#unacknowledged > MAX_UNACKNOWLEDGED) {
@@ -134,14 +123,13 @@ export class MqttLink implements Link {
   #connect(version: 4 | 5 = this.#settings.mqttVersion === '3.1.1' ? 4 : 5): void {
     let client: MqttClient;
     try {
-      client = openClient(this.#settings.broker, clientOptions(this.#settings, version, this.#greeting));
+      client = openClient(this.#settings, version, this.#greeting);
     } catch (cause) {
       // Node checks a TLS key and certificate before it connects.
       this.#retryAfter(this.#retry.afterFailure(true), connectError(this.url, cause));
       return;
     }
     this.#client = client;
-    if (client.stream instanceof Socket) client.stream.setNoDelay(true);
     client.on('connect', ({ properties }) => {
       if (client !== this.#client) return;
       this.#connectedAt = this.#clock.now();
@@ -151,8 +139,9 @@ export class MqttLink implements Link {
         userProperties: properties?.userProperties ?? {},
       });
     });
-    client.on('message', (topic, payload, packet) => {
+    client.on('message', (topic, bytes, packet) => {
       const { retain, properties } = packet;
+      const payload = bytes.toString();
       // The parser made this object while it waited, so V8 may have aged it. Even dead, it would pin its payload.
       packet.payload = '';
       if (client !== this.#client) return;
@@ -163,11 +152,6 @@ export class MqttLink implements Link {
         client,
         new Error(`the broker ended it: ${Reflect.get(mqtt.ReasonCodes, reasonCode) || 'no reason given'}`),
       );
-    });
-    // Only on MQTT 5 can the broker be told of the limit.
-    const guard = new PacketGuard(MAX_PACKET_BYTES);
-    client.stream.on('data', (chunk: Buffer) => {
-      if (!guard.admits(chunk)) this.#lose(client, new Error('the broker sent a packet of over 16 MB'));
     });
     // MQTT.js passes on only the stream errors that have a code, which a refused WebSocket upgrade lacks.
     client.stream.on('error', (error: Error) => this.#lose(client, error));

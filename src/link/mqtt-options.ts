@@ -25,11 +25,16 @@ const CONNECT_TIMEOUT_MS = 8_000;
 /** Well above the message limit, so that a message past that limit arrives and is refused by name. */
 export const MAX_PACKET_BYTES = 16 * 1024 * 1024;
 
+export function oversizedPacket(): Error {
+  return new Error('the broker sent a packet of over 16 MB');
+}
+
+function silence(): void {}
+
 /** Options for one attempt. MQTT.js neither reconnects nor queues here: both would resend stale speech. */
 export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, greeting?: Greeting): IClientOptions {
   const { clientId, username, password, tls, keepAliveS = 60 } = settings;
   const options: IClientOptions = {
-    ...tls,
     // MQTT.js would let a `clientId` in the URL's query replace ours.
     query: {},
     // MQTT.js would drop an IPv6 address's brackets, and then repeat the query in its complaint.
@@ -50,7 +55,8 @@ export function clientOptions(settings: MqttSettings, protocolVersion: 4 | 5, gr
     // The cache is 65,536 small buffers, built at the first packet.
     writeCache: false,
     // With DEBUG set, the default logger prints whole packets, the password among them.
-    log: () => {},
+    log: silence,
+    ...tls,
   };
   if (protocolVersion === 5) {
     options.properties = {

@@ -1,52 +1,36 @@
-import { connect, type Socket } from 'node:net';
+import { connect, Socket } from 'node:net';
+import type { Writable } from 'node:stream';
+import { gatherWrites } from './gathered-writes.ts';
+import { MAX_PACKET_BYTES, oversizedPacket } from './mqtt-options.ts';
+import { PacketGuard } from './packet-guard.ts';
 
-/** Every socket of a thread reads into this. Nothing stays in it from one read to the next. */
+/** Every socket of a thread reads into this. Node would allocate as much for each read, however short. */
 const INBOX = Buffer.allocUnsafeSlow(64 * 1024);
 
-/** One character for each byte. */
-function asLatin1(piece: string | Buffer): string {
-  if (typeof piece === 'string')
-    return Buffer.byteLength(piece) === piece.length ? piece : Buffer.from(piece).toString('latin1');
-  if (piece.length === 1) return String.fromCharCode(piece[0] as number);
-  if (piece.length === 2) return String.fromCharCode(piece[0] as number, piece[1] as number);
-  return piece.toString('latin1');
-}
-
 /**
- * MQTT.js corks the socket, writes a packet in up to seven pieces, and uncorks it in the next tick. Node would queue
- * each piece and then copy them all to the heap. One Latin-1 string goes straight from its stack to the kernel.
+ * A TCP connection for MQTT.js alone, on which a packet needs no buffer of its own. A payload is therefore valid only
+ * while MQTT.js emits it.
  */
-function joinWrites(socket: Socket): void {
-  const write = socket.write;
-  let pending = '';
-  socket.cork = (): void => {};
-  socket.write = (piece: string | Buffer): boolean => {
-    pending += asLatin1(piece);
+export function connectPlain(host: string, port: number): Socket {
+  const guard = new PacketGuard(MAX_PACKET_BYTES);
+  let parser: Writable | undefined;
+  const callback = (length: number): true => {
+    for (let start = 0; start < length && !socket.destroyed; ) {
+      const end = guard.advance(INBOX, start, length);
+      if (end === undefined) socket.destroy(oversizedPacket());
+      // An idle parser is done with the end of a packet when `write` returns. Anything else it keeps, so that is copied.
+      else if (guard.between && parser?.writableLength === 0) parser.write(INBOX.subarray(start, end));
+      else socket.emit('data', Buffer.copyBytesFrom(INBOX, start, end - start));
+      start = end ?? length;
+    }
     return true;
   };
-  socket.uncork = (): void => {
-    const packets = pending;
-    pending = '';
-    if (packets !== '' && socket.writable) write.call(socket, packets, 'latin1');
+  const socket: Socket = connect({ host, port, onread: { buffer: INBOX, callback } });
+  socket.pipe = <T extends NodeJS.WritableStream>(destination: T): T => {
+    parser = destination as T & Writable;
+    Socket.prototype.pipe.call(socket, destination);
+    return destination;
   };
-}
-
-/** A TCP connection for MQTT.js alone, which spends less on each packet than a stock socket does. */
-export function connectPlain(host: string, port: number): Socket {
-  const socket: Socket = connect({
-    host,
-    port,
-    onread: {
-      buffer: INBOX,
-      // Node would allocate 64 KB for each read, most of which bring an acknowledgement of four bytes.
-      callback(length) {
-        const bytes = Buffer.allocUnsafe(length);
-        INBOX.copy(bytes, 0, 0, length);
-        socket.emit('data', bytes);
-        return true;
-      },
-    },
-  });
-  joinWrites(socket);
+  gatherWrites(socket);
   return socket;
 }

@@ -110,12 +110,10 @@ export class Journal {
   }
 
   #message({ way, topic, payload }: WireMessage): void {
-    const short = payload
-      .toString()
-      .replace(
-        /("audioBase64"\s*:\s*")([^"]*)/,
-        (_, key: string, audio: string) => `${key}${audio.slice(0, SHOWN_BASE64)}… (${audio.length} characters)`,
-      );
+    const short = payload.replace(
+      /("audioBase64"\s*:\s*")([^"]*)/,
+      (_, key: string, audio: string) => `${key}${audio.slice(0, SHOWN_BASE64)}… (${audio.length} characters)`,
+    );
     // Twice the shown length is searched, so that a secret is hidden before the cut can split it.
     const row = {
       at: this.#clock.now(),

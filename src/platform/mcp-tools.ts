@@ -107,7 +107,7 @@ export class McpTools {
     for (const { device } of this.#online.values()) device.reset();
   }
 
-  #presence(server: McpServerAddress, known: McpDevice | undefined, payload: Buffer): void {
+  #presence(server: McpServerAddress, known: McpDevice | undefined, payload: string): void {
     if (payload.length === 0) {
       known?.reset();
       if (known) this.#online.delete(server.id);

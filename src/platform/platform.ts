@@ -27,8 +27,8 @@ interface Allowance {
   readonly refusals: RateLimit;
 }
 
-function costOf(payload: Buffer): number {
-  return 1 + Math.floor(payload.length / BYTES_PER_MESSAGE);
+function costOf(payload: string): number {
+  return 1 + Math.floor(Buffer.byteLength(payload) / BYTES_PER_MESSAGE);
 }
 
 export interface PlatformOptions {
@@ -144,7 +144,7 @@ class StandIn implements Platform {
     }
   }
 
-  #fromDevice(address: Address, payload: Buffer): void {
+  #fromDevice(address: Address, payload: string): void {
     // An empty message is how a retained one is cleared.
     if (payload.length === 0) return;
     const { messages, refusals } = this.#allowance(address.clientId);

@@ -42,11 +42,18 @@ function checkShape(value: unknown, levels: number): void {
   for (const child of Object.values(value)) checkShape(child, levels - 1);
 }
 
+/** A text is measured only if it could pass the limit, at three bytes a character. */
+export function isTooLarge(payload: Buffer | string): boolean {
+  return payload.length * 3 > MAX_MESSAGE_BYTES && Buffer.byteLength(payload) > MAX_MESSAGE_BYTES;
+}
+
 /** Parses JSON from the network, within the limits on size and nesting. */
 export function parseJson(payload: Buffer | string): unknown {
-  const bytes = Buffer.byteLength(payload);
-  if (bytes > MAX_MESSAGE_BYTES) {
-    throw new VoxpinError('too_large', `message of ${bytes} bytes is too large: the limit is 1 MB`);
+  if (isTooLarge(payload)) {
+    throw new VoxpinError(
+      'too_large',
+      `message of ${Buffer.byteLength(payload)} bytes is too large: the limit is 1 MB`,
+    );
   }
   let value: unknown;
   try {

@@ -12,18 +12,20 @@ async function linkTo(broker, clientId) {
   return { link, messages };
 }
 
-test.for(BROKERS)('links that share a read buffer carry any bytes unchanged through %s', async (kind, context) => {
+test.for(BROKERS)('links that share a read buffer carry any text unchanged through %s', async (kind, context) => {
   const { url } = await stockBroker(context, kind);
   const [sender, ...readers] = await Promise.all(['a', 'b', 'c'].map((id) => linkTo(url, id)));
   for (const { link } of readers) await link.subscribe('客厅/é');
-  const sent = ['é', '打开灯 🙂', ...[1, 2, 3, 200, 70_000, 900_000].map((size) => randomBytes(size))];
+  const sent = [
+    'é',
+    '打开灯 🙂',
+    ...[1, 2, 3, 200, 70_000, 600_000].map((size) => randomBytes(size).toString('latin1')),
+  ];
   sent.push(...Array.from({ length: 400 }, (_, index) => `message ${index}`));
   for (const payload of sent) sender.link.publish('客厅/é', payload);
   for (const { messages } of readers) {
     await expect.poll(() => messages.length).toBe(sent.length);
-    expect(messages.map(({ payload }) => payload.toString('hex'))).toEqual(
-      sent.map((payload) => Buffer.from(payload).toString('hex')),
-    );
+    expect(messages.map(({ payload }) => payload)).toEqual(sent);
   }
   await sender.link.stop();
   expect(sender.link.lost).toBe(0);

@@ -14,7 +14,7 @@ function watched(settings, clock = systemClock) {
   link.start({
     up: (connection) => seen.ups.push(connection),
     down: (error) => seen.downs.push(error),
-    message: ({ payload }) => seen.messages.push(payload.toString()),
+    message: ({ payload }) => seen.messages.push(payload),
     refused: (error) => seen.refusals.push(error),
   });
   onTestFinished(() => link.stop());

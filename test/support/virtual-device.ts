@@ -51,7 +51,7 @@ class MemoryLink {
   }
 
   deliver(message, retained = false) {
-    const payload = Buffer.from(typeof message === 'string' ? message : JSON.stringify({ jsonrpc: '2.0', ...message }));
+    const payload = typeof message === 'string' ? message : JSON.stringify({ jsonrpc: '2.0', ...message });
     if (this.connected) this.#listener.message({ topic: '$agent-client/test/home', payload, retained });
   }
 }

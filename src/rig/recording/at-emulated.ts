@@ -40,10 +40,10 @@ class RecordedLink implements Link {
   }
 
   deliver(payload: string): void {
-    this.#listener?.message({ topic: '', payload: Buffer.from(payload), retained: false });
+    this.#listener?.message({ topic: '', payload, retained: false });
   }
 
-  publish(_: string, payload: string | Buffer): void {
+  publish(_: string, payload: string): void {
     const welcome = this.#welcome;
     const rpc = readRpc(payload);
     if (rpc?.kind !== 'call' || rpc.method !== 'initializeSession' || !welcome) return;

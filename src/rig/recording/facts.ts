@@ -30,7 +30,7 @@ const REACTIONS: readonly string[] = ['command', 'notice', 'error'];
 const MAX_UNANSWERED = 1024;
 
 /** Undefined for a message that a device would not read either. */
-export function readRpc(payload: string | Buffer): Rpc | undefined {
+export function readRpc(payload: string): Rpc | undefined {
   try {
     return parseRpc(payload);
   } catch {

@@ -1,4 +1,4 @@
-import { MAX_MESSAGE_BYTES, parseJson } from '../../protocol/json-rpc.ts';
+import { isTooLarge, parseJson } from '../../protocol/json-rpc.ts';
 
 export type Hide = (json: string) => string;
 
@@ -10,11 +10,11 @@ export function withoutSecrets<T>(value: T, hide: Hide): T {
 }
 
 /** A message as it is kept. One that is too large for the device to read is kept empty. */
-export function redactPayload(payload: string | Buffer, hide: Hide): string {
-  if (Buffer.byteLength(payload) > MAX_MESSAGE_BYTES) return '';
+export function redactPayload(payload: string, hide: Hide): string {
+  if (isTooLarge(payload)) return '';
   // Sound is set aside, since a short password would turn up in its base64 by chance.
   let audio = '';
-  const rest = payload.toString().replace(AUDIO, (_, start: string, base64: string) => {
+  const rest = payload.replace(AUDIO, (_, start: string, base64: string) => {
     audio = base64;
     return start;
   });

@@ -59,7 +59,7 @@ export class TrafficLog {
 
   message({ way, topic, payload }: WireMessage): void {
     this.#wireBytes += payload.length;
-    if (this.#wireBytes <= MAX_BYTES) this.#wire.push({ at: this.#clock.now(), way, topic, payload: String(payload) });
+    if (this.#wireBytes <= MAX_BYTES) this.#wire.push({ at: this.#clock.now(), way, topic, payload });
   }
 
   /** Takes sound that either `starts` or `ends` now. */

@@ -1,0 +1,53 @@
+import { Socket } from 'node:net';
+
+const OUTBOX_BYTES = 64 * 1024;
+const MAX_BYTES_PER_CHARACTER = 3;
+
+/** Every socket of a thread gathers its packets in this. The first `gathered` bytes are `writer`'s. */
+let outbox = Buffer.allocUnsafeSlow(OUTBOX_BYTES);
+let gathered = 0;
+let writer: Socket | undefined;
+
+function send(socket: Socket, bytes: string | Uint8Array): void {
+  if (socket.writable) Socket.prototype.write.call(socket, bytes);
+}
+
+function gather(piece: string | Uint8Array): void {
+  if (typeof piece === 'string') gathered += outbox.write(piece, gathered);
+  else {
+    outbox.set(piece, gathered);
+    gathered += piece.length;
+  }
+}
+
+function flush(): void {
+  if (!writer) return;
+  const [socket, length] = [writer, gathered];
+  writer = undefined;
+  gathered = 0;
+  send(socket, outbox.subarray(0, length));
+  // What the kernel did not take at once must stay as it is.
+  if (socket.writableLength > 0) outbox = outbox.subarray(length);
+}
+
+function write(this: Socket, piece: string | Uint8Array): boolean {
+  const mostBytes = typeof piece === 'string' ? piece.length * MAX_BYTES_PER_CHARACTER : piece.length;
+  if (writer !== this || gathered + mostBytes > outbox.length) flush();
+  if (mostBytes > OUTBOX_BYTES) send(this, piece);
+  else {
+    if (mostBytes > outbox.length) outbox = Buffer.allocUnsafeSlow(OUTBOX_BYTES);
+    writer = this;
+    gather(piece);
+  }
+  return true;
+}
+
+function cork(): void {}
+
+/**
+ * MQTT.js corks a socket, writes a packet in up to seven pieces, and uncorks it in the next tick. Node would queue each
+ * piece and then copy them all to the heap. Gathered in one buffer that is used again, they go straight to the kernel.
+ */
+export function gatherWrites(socket: Socket): void {
+  Object.assign(socket, { write, cork, uncork: flush });
+}
