@@ -6,6 +6,7 @@ export class Clip {
   readonly taskId: string | undefined;
   /** Called once, when it has played, been cut or been dropped. */
   readonly onDone: () => void;
+  readonly #clock: Clock;
   readonly #patienceMs: number | undefined;
   readonly #timer: Timer;
   /** Two stacks make a queue whose cost does not grow with its length. */
@@ -13,12 +14,14 @@ export class Clip {
   #outgoing: Audio[] = [];
   #bytes = 0;
   #ended = false;
+  #givesUpAt = 0;
   #wake: (() => void) | undefined;
 
   /** With `patienceMs` it ends by itself once it has been dry that long. Without, the writer must end it. */
   constructor(clock: Clock, taskId: string | undefined, patienceMs: number | undefined, onDone: () => void) {
     this.taskId = taskId;
     this.onDone = onDone;
+    this.#clock = clock;
     this.#patienceMs = patienceMs;
     this.#timer = new Timer(clock);
   }
@@ -41,6 +44,7 @@ export class Clip {
   /** What has been pushed can still be read. */
   end(): void {
     this.#ended = true;
+    this.#timer.clear();
     this.#wakeReader();
   }
 
@@ -59,18 +63,26 @@ export class Clip {
     return audio;
   }
 
-  /** Resolves when there is more to take, or it has ended. */
-  more(): Promise<void> {
-    if (this.#patienceMs !== undefined) this.#timer.set(this.#patienceMs, () => this.end());
-    return new Promise((resolve) => {
-      this.#wake = resolve;
-    });
+  /** Calls `wake` once, as soon as there is more to take or it has ended. */
+  whenMore(wake: () => void): void {
+    this.#wake = wake;
+    if (this.#patienceMs === undefined) return;
+    this.#givesUpAt = this.#clock.now() + this.#patienceMs;
+    // A timer that fires sooner is left alone, which spares setting one for each frame.
+    if (!this.#timer.pending) this.#checkPatience();
+  }
+
+  #checkPatience(): void {
+    if (!this.#wake) return;
+    const leftMs = this.#givesUpAt - this.#clock.now();
+    if (leftMs > 0) this.#timer.set(leftMs, () => this.#checkPatience());
+    else this.end();
   }
 
   #wakeReader(): void {
-    this.#timer.clear();
-    this.#wake?.();
+    const wake = this.#wake;
     this.#wake = undefined;
+    wake?.();
   }
 }
 

@@ -1,19 +1,16 @@
-import { type Audio, amplify, durationMs, sampleCount, slices, tone } from '../audio/pcm.ts';
-import { createResampler, type Resampler } from '../audio/resample.ts';
+import { type Audio, tone } from '../audio/pcm.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { Emitter } from '../core/emitter.ts';
 import { VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
 import type { Speaker } from '../hardware/speaker.ts';
+import type { ReceivedFrame } from '../protocol/voice-frame.ts';
 import { Clip } from './clip.ts';
+import { Rendition } from './rendition.ts';
 
 /** About 17 minutes at 16 kHz. A reply that would pass it is cut short there. */
 export const MAX_QUEUED_BYTES = 32 * 1024 * 1024;
 export const MAX_QUEUED_CLIPS = 256;
-/** A change of volume takes effect at the next chunk. */
-const CHUNK_MS = 200;
-/** A gap shorter than this is timer noise, not an underrun. */
-const UNDERRUN_MS = 5;
 /** A speaker that is this far behind the sound it was given has hung. */
 const STALL_MS = 10_000;
 
@@ -28,12 +25,8 @@ export interface PlaybackOptions {
 }
 
 interface Playing {
-  readonly clip: Clip;
+  readonly sound: Rendition;
   readonly controller: AbortController;
-  /** When the sound given to the speaker so far will have been heard. */
-  heardAt: number;
-  underruns: number;
-  starved: boolean;
 }
 
 /** Plays clips one after another, in the order they began to arrive. */
@@ -63,18 +56,16 @@ export class Playback {
   }
 
   get full(): boolean {
-    const bytes = this.#queue.reduce((total, clip) => total + clip.bytes, this.#playing?.clip.bytes ?? 0);
+    let bytes = this.#playing?.sound.clip.bytes ?? 0;
+    for (const clip of this.#queue) bytes += clip.bytes;
     return bytes >= MAX_QUEUED_BYTES || this.#queue.length >= MAX_QUEUED_CLIPS;
   }
 
-  /** What to queue for a sound. One that nobody will hear need not be held in memory, nor resampled. */
-  toQueue(audio: Audio): Audio {
+  /** What to queue for a sound. One that nobody will hear need not be decoded, held in memory or resampled. */
+  toQueue(frame: ReceivedFrame): Audio {
     const speaker = this.#speaker;
-    if (!speaker.silence || this.output.observed) return audio;
-    return {
-      samples: speaker.silence(durationMs(audio.samples.length, audio.sampleRate)),
-      sampleRate: speaker.sampleRate,
-    };
+    if (!speaker.silence || this.output.observed) return { samples: frame.samples, sampleRate: frame.sampleRate };
+    return { samples: speaker.silence(frame.spanMs), sampleRate: speaker.sampleRate };
   }
 
   enqueue(clip: Clip): void {
@@ -102,7 +93,7 @@ export class Playback {
     const dropped = this.#queue;
     this.#queue = [];
     this.#playing?.controller.abort();
-    this.#playing?.clip.cut();
+    this.#playing?.sound.cut();
     for (const clip of dropped) {
       clip.cut();
       clip.onDone();
@@ -119,86 +110,41 @@ export class Playback {
   #playNext(): void {
     const clip = this.#playing || this.#held ? undefined : this.#queue.shift();
     if (!clip) return;
-    this.#playing = {
-      clip,
-      controller: new AbortController(),
-      heardAt: this.#clock.now(),
-      underruns: 0,
-      starved: false,
-    };
+    const { leadInMs } = this.#options;
+    const gain = this.#speaker.silence && !this.output.observed ? () => 1 : this.#options.gain;
+    const parts = { clock: this.#clock, sampleRate: this.#speaker.sampleRate, leadInMs, output: this.output, gain };
+    this.#playing = { sound: new Rendition(clip, parts), controller: new AbortController() };
     this.#tail.clear();
     this.#finished = this.#play(this.#playing);
     this.#options.changed();
   }
 
-  async #play(playing: Playing): Promise<void> {
-    const { clip, controller } = playing;
+  async #play({ sound, controller }: Playing): Promise<void> {
+    const { clip } = sound;
     const { taskId } = clip;
     const watchdog = new Timer(this.#clock);
     const stalled = new Promise<never>((_, reject) => {
       const check = (): void => {
-        if (playing.starved || this.#clock.now() < playing.heardAt + STALL_MS) watchdog.set(STALL_MS / 2, check);
+        if (sound.starved || this.#clock.now() < sound.heardAt + STALL_MS) watchdog.set(STALL_MS / 2, check);
         else reject(new VoxpinError('speaker_stalled', `the speaker took no sound for ${STALL_MS / 1000} s`));
       };
       check();
     });
     try {
-      const played = await Promise.race([this.#speaker.play(this.#render(playing), controller.signal), stalled]);
+      const played = await Promise.race([this.#speaker.play(sound, controller.signal), stalled]);
       // The waking cue belongs to no turn and is not a reply.
       if (taskId !== undefined)
-        this.#events.report({ type: 'playback', taskId, ...played, underruns: playing.underruns });
+        this.#events.report({ type: 'playback', taskId, ...played, underruns: sound.underruns });
     } catch (error) {
       controller.abort();
       this.#events.reportError(error, { taskId });
     }
     watchdog.clear();
-    clip.cut();
+    sound.cut();
     this.#playing = undefined;
     if (this.#options.tailMs > 0) this.#tail.set(this.#options.tailMs, this.#options.changed);
     this.#playNext();
     clip.onDone();
     this.#options.changed();
-  }
-
-  async *#render(playing: Playing): AsyncGenerator<Int16Array> {
-    const { clip, controller } = playing;
-    const { sampleRate } = this.#speaker;
-    let resampler: Resampler | undefined;
-    let sourceRate = sampleRate;
-    let pending: Int16Array = new Int16Array(sampleCount(this.#options.leadInMs, sampleRate));
-    try {
-      for (let audio = clip.take(); ; ) {
-        for (const chunk of slices(pending, sampleCount(CHUNK_MS, sampleRate))) {
-          if (controller.signal.aborted) return;
-          yield this.#give(playing, chunk);
-        }
-        audio ??= clip.take();
-        if (!audio && !clip.ended) {
-          playing.starved = true;
-          await clip.more();
-          playing.starved = false;
-          audio = clip.take();
-          if (audio && this.#clock.now() > playing.heardAt + UNDERRUN_MS) playing.underruns++;
-        }
-        if (resampler && audio?.sampleRate !== sourceRate) {
-          pending = resampler.flush();
-          resampler = undefined;
-        } else if (audio) {
-          sourceRate = audio.sampleRate;
-          if (sourceRate !== sampleRate) resampler ??= await createResampler(sourceRate, sampleRate);
-          pending = resampler ? resampler.push(audio.samples) : audio.samples;
-          audio = undefined;
-        } else return;
-      }
-    } finally {
-      resampler?.flush();
-    }
-  }
-
-  #give(playing: Playing, chunk: Int16Array): Int16Array {
-    const samples = amplify(chunk, this.#options.gain());
-    playing.heardAt = Math.max(playing.heardAt, this.#clock.now()) + durationMs(chunk.length, this.#speaker.sampleRate);
-    this.output.emit(samples);
-    return samples;
   }
 }

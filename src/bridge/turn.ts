@@ -1,9 +1,9 @@
-import { type Audio, durationMs } from '../audio/pcm.ts';
+import type { Audio } from '../audio/pcm.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { VoxpinError } from '../core/errors.ts';
 import type { Events } from '../core/events.ts';
 import type { Profile } from '../profile/schema.ts';
-import type { VoiceFrame } from '../protocol/voice-frame.ts';
+import type { ReceivedFrame } from '../protocol/voice-frame.ts';
 import { Clip } from './clip.ts';
 import type { Playback } from './playback.ts';
 
@@ -134,9 +134,9 @@ export class Turn {
     this.#touch();
   }
 
-  audio(frame: VoiceFrame): void {
+  audio(frame: ReceivedFrame): void {
     const { clock, playback } = this.#context;
-    const { samples, sampleRate, seq, final } = frame;
+    const { spanMs, seq, final } = frame;
     if (seq !== undefined) {
       const restarts = seq === 0 && this.#audio === 'done' && this.#lastSeq > 0;
       if (seq <= this.#lastSeq && !restarts) return;
@@ -149,8 +149,8 @@ export class Turn {
       return;
     }
     if (this.#audio !== 'promised') this.#audio = seq === undefined ? 'unmarked' : 'promised';
-    this.#soundEndsAt = Math.max(this.#soundEndsAt, clock.now()) + durationMs(samples.length, sampleRate);
-    if (samples.length > 0) {
+    this.#soundEndsAt = Math.max(this.#soundEndsAt, clock.now()) + spanMs;
+    if (spanMs > 0) {
       const audio = playback.toQueue(frame);
       if (this.#clip && !this.#clip.ended) this.#clip.push(audio);
       else this.#startClip(audio);

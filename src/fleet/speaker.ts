@@ -1,6 +1,6 @@
 import { durationMs, SPEECH_RATE } from '../audio/pcm.ts';
 import { type Clock, sleep } from '../core/clock.ts';
-import type { Played, Speaker } from '../hardware/speaker.ts';
+import type { Played, Sound, Speaker } from '../hardware/speaker.ts';
 import type { Sounds } from './sounds.ts';
 
 /** It takes up to this much ahead of the ear, so a stream that comes in real time needs no timer. */
@@ -26,18 +26,18 @@ export class UnheardSpeaker implements Speaker {
 
   async start(): Promise<void> {}
 
-  async play(source: AsyncIterable<Int16Array>, signal: AbortSignal): Promise<Played> {
+  async play(source: Sound, signal: AbortSignal): Promise<Played> {
     const clock = this.#clock;
     this.#sounding();
     let takenMs = 0;
     let endsAt = 0;
-    for await (const { length } of source) {
+    await source.each(({ length }) => {
       const now = clock.now();
       const spanMs = durationMs(length);
       takenMs += spanMs;
       endsAt = Math.max(endsAt, now) + spanMs;
-      if (endsAt - now > BUFFER_MS) await sleep(clock, endsAt - now - BUFFER_MS / 2, signal);
-    }
+      return endsAt - now > BUFFER_MS ? sleep(clock, endsAt - now - BUFFER_MS / 2, signal) : undefined;
+    });
     await sleep(clock, endsAt - clock.now(), signal);
     const unplayedMs = Math.max(0, endsAt - clock.now());
     return { playedMs: takenMs - unplayedMs, interrupted: signal.aborted };

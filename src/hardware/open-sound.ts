@@ -2,7 +2,9 @@ import type { Clock } from '../core/clock.ts';
 import { isWavPath } from '../profile/profile.ts';
 import type { Microphone } from './microphone.ts';
 import { aplay, arecord, commandProgram, type SoundProgram } from './sound/program.ts';
-import type { Speaker } from './speaker.ts';
+import type { ProgramSpeaker } from './sound/speaker.ts';
+import type { VirtualSpeaker } from './virtual/speaker.ts';
+import type { WavSpeaker } from './virtual/wav-speaker.ts';
 
 /** `default`, `none`, a sound device's name, a path that ends in `.wav`, or a program that moves raw PCM. */
 export type SoundChoice = string | { readonly command: readonly string[] };
@@ -37,7 +39,7 @@ export async function openMicrophone(choice: SoundChoice, clock: Clock): Promise
 export async function openSpeaker(
   choice: SoundChoice,
   { sampleRate, clock }: { readonly sampleRate: number; readonly clock: Clock },
-): Promise<Speaker> {
+): Promise<VirtualSpeaker | WavSpeaker | ProgramSpeaker> {
   if (choice === 'none') {
     const { VirtualSpeaker } = await import('./virtual/speaker.ts');
     return new VirtualSpeaker(clock, { sampleRate });

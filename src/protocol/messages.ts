@@ -3,7 +3,7 @@ import { quote, VoxpinError } from '../core/errors.ts';
 import { commandFields } from './command.ts';
 import { parseWith, type Rpc, type RpcId } from './json-rpc.ts';
 import { offerSchema } from './offer.ts';
-import { voiceFields } from './voice-frame.ts';
+import { ReceivedFrame, voiceFields } from './voice-frame.ts';
 
 /** The vendor's own messages may leave the task out, or write it as null or "". */
 const taskId = z
@@ -32,10 +32,7 @@ const methods = {
   textTalkFinished: z.object({ taskId, final: z.boolean().optional() }),
   voiceTalk: z
     .object({ taskId, ...voiceFields })
-    .transform(({ taskId, audioBase64, sampleRate, duration, seq, final }) => ({
-      taskId,
-      frame: { samples: audioBase64, sampleRate, duration, seq, final },
-    })),
+    .transform((params) => ({ taskId: params.taskId, frame: new ReceivedFrame(params) })),
   cancelTask: z.object({ taskId }),
   awaitTask: z.object({ taskId }),
   transcript: z.object({ taskId, text: z.string() }),

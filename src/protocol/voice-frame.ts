@@ -14,24 +14,55 @@ export interface VoiceFrame extends Audio {
   readonly final?: boolean;
 }
 
+/** A frame from the wire. It is decoded when its samples are first read, so a sound that nobody hears never is. */
+export class ReceivedFrame implements VoiceFrame {
+  readonly sampleRate: number;
+  readonly duration: number | undefined;
+  readonly seq: number | undefined;
+  readonly final: boolean | undefined;
+  #audio: string | Int16Array;
+
+  constructor({ audioBase64, sampleRate, duration, seq, final }: z.output<z.ZodObject<typeof voiceFields>>) {
+    this.sampleRate = sampleRate;
+    this.duration = duration;
+    this.seq = seq;
+    this.final = final;
+    this.#audio = audioBase64;
+  }
+
+  get samples(): Int16Array {
+    if (typeof this.#audio === 'string') this.#audio = toSamples(Buffer.from(this.#audio, 'base64'));
+    return this.#audio;
+  }
+
+  /** How long its samples last, whatever `duration` says. */
+  get spanMs(): number {
+    const audio = this.#audio;
+    return durationMs(
+      typeof audio === 'string' ? Buffer.byteLength(audio, 'base64') / 2 : audio.length,
+      this.sampleRate,
+    );
+  }
+}
+
+let scratch = Buffer.alloc(0);
+
 /**
  * Node's decoder skips what is not base64, so bad input shows as a result of the wrong length. It also takes a wide
- * character for its low byte, hence the test for ASCII. Both cost far less than a pattern would.
+ * character for its low byte, hence the test for one. Both cost far less than a pattern of the alphabet would.
  */
-const pcmBase64 = z.string().transform((text, context) => {
-  const bytes = Buffer.from(text, 'base64');
-  const isAscii = Buffer.byteLength(text) === text.length;
+function isBase64(text: string): boolean {
+  if (text.length > scratch.length) scratch = Buffer.allocUnsafeSlow(text.length);
   const isWhole = text.endsWith('=') ? text.length % 4 === 0 : text.length % 4 !== 1;
-  if (!isAscii || !isWhole || bytes.length !== Buffer.byteLength(text, 'base64')) {
-    context.issues.push({ code: 'custom', input: text, message: 'is not valid base64' });
-  } else if (bytes.length % 2 === 1) {
-    context.issues.push({
-      code: 'custom',
-      input: text,
-      message: 'holds an odd number of bytes, so it is not 16-bit PCM',
-    });
-  }
-  return toSamples(bytes);
+  return (
+    isWhole && !/[\u0100-\uffff]/.test(text) && scratch.write(text, 'base64') === Buffer.byteLength(text, 'base64')
+  );
+}
+
+const pcmBase64 = z.string().check(({ value, issues }) => {
+  if (!isBase64(value)) issues.push({ code: 'custom', input: value, message: 'is not valid base64' });
+  else if (Buffer.byteLength(value, 'base64') % 2 === 1)
+    issues.push({ code: 'custom', input: value, message: 'holds an odd number of bytes, so it is not 16-bit PCM' });
 });
 
 const rateRange = `must be from ${MIN_SAMPLE_RATE} to ${MAX_SAMPLE_RATE}`;

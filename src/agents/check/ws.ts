@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { WebSocket } from 'ws';
 import * as z from 'zod';
-import { durationMs, SPEECH_RATE, sampleCount } from '../../audio/pcm.ts';
+import { SPEECH_RATE, sampleCount } from '../../audio/pcm.ts';
 import { sleep } from '../../core/clock.ts';
 import type { SettingsOf } from '../../profile/agent-settings.ts';
 import { commandSchema } from '../../protocol/command.ts';
 import { notification, type RpcId, request, success } from '../../protocol/json-rpc.ts';
 import { ACCEPTANCE } from '../../protocol/offer.ts';
 import type { Address } from '../../protocol/topics.ts';
-import { voiceFields, voiceTalk } from '../../protocol/voice-frame.ts';
+import { ReceivedFrame, voiceFields, voiceTalk } from '../../protocol/voice-frame.ts';
 import { dig } from '../loose-json.ts';
 import type { Findings } from './findings.ts';
 import { type Answer, COMMON_RULES, GRACE_MS, NO_TOKEN, type ProbeOptions, probeLeak } from './probe.ts';
@@ -34,8 +34,7 @@ const voice = z
   .object({ taskId, ...voiceFields, audioEncoding: z.literal('pcm'), sampleRate: voiceFields.sampleRate.unwrap() })
   .refine(
     // Senders round it, some to whole frames.
-    ({ audioBase64, sampleRate, duration = Infinity }) =>
-      Math.abs(durationMs(audioBase64.length, sampleRate) - duration) <= 50,
+    (params) => Math.abs(new ReceivedFrame(params).spanMs - (params.duration ?? Infinity)) <= 50,
     'duration must be the length of the audio in milliseconds',
   );
 
