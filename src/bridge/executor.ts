@@ -49,7 +49,7 @@ export class Executor {
   readonly #events: Events;
   readonly #answers = new Recent<string, Promise<CommandResult>>(REMEMBERED_REQUESTS);
   readonly #rate: RateLimit;
-  #handlers = new Map<string, Handler>();
+  #handlers: Map<string, Handler> | undefined;
 
   constructor(parts: ExecutorParts, board: Board, events: Events) {
     const { profile, actuators, commands = [] } = parts;
@@ -58,13 +58,6 @@ export class Executor {
     this.#board = board;
     this.#rate = new RateLimit(MAX_COMMANDS_PER_S, 10 * MAX_COMMANDS_PER_S, parts.clock);
     this.#events = events;
-  }
-
-  /** Call it once the board has claimed its actuators. */
-  start(): void {
-    const { profile, commands = [] } = this.#parts;
-    this.#handlers = handlersOf(profile, this.#board);
-    for (const { name, run } of commands) this.#handlers.set(name, run);
   }
 
   /** Never rejects. The profile's commands have had their effect by the time this returns. */
@@ -105,7 +98,7 @@ export class Executor {
 
   /** Runs the command that an Instruction's data stands for. Data that matches nothing is reported and moves nothing. */
   async instruct(data: unknown, taskId?: string): Promise<CommandResult> {
-    const command = commandFor(data, this.#parts.profile.instructions, (name) => this.#handlers.has(name));
+    const command = commandFor(data, this.#parts.profile.instructions, (name) => this.#handlerFor(name) !== undefined);
     this.#events.report({ type: 'instruction', taskId, data, matched: command !== undefined });
     if (command) return this.run(command, taskId);
     const error = new VoxpinError(
@@ -116,9 +109,19 @@ export class Executor {
     return refusal(error);
   }
 
+  /** They are made for the first command, which most devices of a fleet never get. */
+  #handlerFor(name: string): Handler | undefined {
+    const { profile, commands = [] } = this.#parts;
+    this.#handlers ??= new Map([
+      ...handlersOf(profile, this.#board),
+      ...commands.map(({ name, run }) => [name, run] as const),
+    ]);
+    return this.#handlers.get(name);
+  }
+
   #attempt({ name, params }: Command): CommandResult | Promise<CommandResult> {
     try {
-      const handler = this.#handlers.get(name);
+      const handler = this.#handlerFor(name);
       if (!handler) {
         throw new VoxpinError(
           'unknown_command',

@@ -28,6 +28,7 @@ export class Listening {
   /** The microphone after gain, whether it is sent or not. Nothing comes while muted. */
   readonly input = new Emitter<Int16Array>();
   readonly #parts: ListeningParts;
+  readonly #audio: Profile['audio'];
   readonly #limit: Timer;
   #gate: SpeechGate | undefined;
   #waking: Waking | undefined;
@@ -39,6 +40,7 @@ export class Listening {
 
   constructor(parts: ListeningParts) {
     this.#parts = parts;
+    this.#audio = parts.profile.audio;
     this.#limit = new Timer(parts.clock);
   }
 
@@ -47,7 +49,7 @@ export class Listening {
   }
 
   get streaming(): boolean {
-    return this.#parts.profile.audio.listen === 'open' && !this.#muted;
+    return this.#audio.listen === 'open' && !this.#muted;
   }
 
   get muted(): boolean {
@@ -74,15 +76,15 @@ export class Listening {
 
   hear(captured: Int16Array): void {
     if (this.#muted) return;
-    const { profile, conversation, playback, online } = this.#parts;
-    const samples = amplify(captured, profile.audio.gain);
+    const { conversation, playback, online } = this.#parts;
+    const { gain, echoCancelled } = this.#audio;
+    const samples = amplify(captured, gain);
     this.input.emit(samples);
     if (this.#source === 'button') {
       this.#send(samples);
       return;
     }
-    const busy = playback.sounding || (!this.streaming && conversation.waiting);
-    const deaf = !online() || (busy && !profile.audio.echoCancelled);
+    const deaf = !online() || (!echoCancelled && (playback.sounding || (!this.streaming && conversation.waiting)));
     if (deaf && !this.#deaf) this.#gate?.reset();
     this.#deaf = deaf;
     if (deaf) return;

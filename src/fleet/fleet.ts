@@ -4,7 +4,8 @@ import { messageOf } from '../core/errors.ts';
 import { packageFile } from '../core/package-file.ts';
 import { type Plan, shareOf } from './plan.ts';
 import { type Point, pointOf, Series, stepMsFor } from './series.ts';
-import { type Figures, Tally } from './tally.ts';
+import type { Assignment, Update } from './shift.ts';
+import { Tally } from './tally.ts';
 
 /** A thread that has not ended this long after it was told to is ended by force. */
 const STOP_LIMIT_MS = 5000;
@@ -13,26 +14,14 @@ const OVERRUN_MS = 60_000;
 /** What a frame leaves behind dies young, so V8's default of 48 MB would only cost memory. */
 const YOUNG_GENERATION_MB = 24;
 
-/** What a thread is given. */
-export interface Assignment {
-  readonly plan: Plan;
-  readonly numbers: readonly number[];
-}
-
-/** What a thread's devices did in the second from `at`, and how many were online at its end. */
-export interface Update {
-  readonly at: number;
-  readonly online: number;
-  readonly figures: Figures;
-}
-
-/** Runs devices on worker threads and adds up what they report. What a thread has reported outlives its death. */
+/** Runs devices on threads and adds up what they report. What a thread has reported outlives its death. */
 export class Fleet {
   readonly tally = new Tally();
   readonly #plan: Plan;
   readonly #clock: Clock;
   readonly #series: Series;
-  readonly #online = new Map<Worker, number>();
+  /** By worker. This thread has none. */
+  readonly #online = new Map<Worker | undefined, number>();
 
   constructor(plan: Plan, clock: Clock) {
     this.#plan = plan;
@@ -54,9 +43,9 @@ export class Fleet {
     if (signal.aborted) return;
     const limit = new Timer(this.#clock);
     const stop = (): void => {
-      for (const worker of this.#online.keys()) worker.postMessage('stop');
+      for (const worker of this.#online.keys()) worker?.postMessage('stop');
       limit.set(STOP_LIMIT_MS, () => {
-        for (const worker of this.#online.keys()) void worker.terminate();
+        for (const worker of this.#online.keys()) void worker?.terminate();
       });
     };
     limit.set(this.#plan.durationMs + this.#plan.profile.timeouts.replyMs + OVERRUN_MS, stop);
@@ -66,6 +55,18 @@ export class Fleet {
     limit.clear();
   }
 
+  /** Runs the devices on this thread, which spares the memory of a worker. Resolves soon after `signal` aborts. */
+  async runHere(numbers: readonly number[], signal: AbortSignal): Promise<void> {
+    const { workShift } = await import('./shift.ts');
+    await workShift({ plan: this.#plan, numbers }, signal, (update) => this.#add(undefined, update));
+  }
+
+  #add(worker: Worker | undefined, { at, online, figures }: Update): void {
+    this.#online.set(worker, online);
+    this.tally.add(figures);
+    this.#series.add(pointOf(at, online, figures));
+  }
+
   async #runThread(numbers: readonly number[]): Promise<void> {
     let reason = 'it did not stop in time';
     const worker = new Worker(packageFile('dist/bundle/fleet-worker.js'), {
@@ -73,11 +74,7 @@ export class Fleet {
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     });
     this.#online.set(worker, 0);
-    worker.on('message', ({ at, online, figures }: Update) => {
-      this.#online.set(worker, online);
-      this.tally.add(figures);
-      this.#series.add(pointOf(at, online, figures));
-    });
+    worker.on('message', (update: Update) => this.#add(worker, update));
     worker.on('error', (error) => {
       reason = messageOf(error);
     });

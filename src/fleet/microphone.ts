@@ -1,5 +1,4 @@
 import { durationMs } from '../audio/pcm.ts';
-import type { Cancel } from '../core/clock.ts';
 import type { Microphone, MicrophoneListener } from '../hardware/microphone.ts';
 import type { Sounds } from './sounds.ts';
 import type { WheelClock } from './wheel-clock.ts';
@@ -17,7 +16,6 @@ export class SharedMicrophone implements Microphone {
   readonly #sounds: Sounds;
   #listener: MicrophoneListener | undefined;
   #speech: Speech | undefined;
-  #cancel: Cancel | undefined;
   #dueAt = 0;
 
   constructor(clock: WheelClock, sounds: Sounds) {
@@ -41,7 +39,7 @@ export class SharedMicrophone implements Microphone {
 
   async stop(): Promise<void> {
     this.#listener = undefined;
-    this.#cancel?.();
+    this.#clock.cancel(this.#dueAt, this.#deliver);
     this.#speech?.done(this.#clock.now());
     this.#speech = undefined;
   }
@@ -59,7 +57,7 @@ export class SharedMicrophone implements Microphone {
     const chunk = this.#chunk;
     if (!chunk) return;
     this.#dueAt += durationMs(chunk.length);
-    this.#cancel = this.#clock.at(this.#dueAt, this.#deliver);
+    this.#clock.at(this.#dueAt, this.#deliver);
   }
 
   readonly #deliver = (): void => {

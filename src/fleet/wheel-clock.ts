@@ -11,6 +11,8 @@ export class WheelClock implements Clock {
   readonly #timer: Timer;
   readonly #ran: (lateMs: number, callbacks: number) => void;
   readonly #slots = new Map<number, Slot>();
+  /** The slot whose callbacks are being called, one of which may cancel another. */
+  #running: Slot | undefined;
   /** The tick that the timer is set for. No slot is earlier. */
   #nextTick = Number.POSITIVE_INFINITY;
 
@@ -31,16 +33,22 @@ export class WheelClock implements Clock {
   }
 
   after(delayMs: number, callback: () => void): Cancel {
+    const dueAt = this.now() + Math.max(0, delayMs);
     // Each timer needs a function of its own, in case two in one slot have the same callback.
-    return this.at(this.now() + Math.max(0, delayMs), () => callback());
+    const own = (): void => callback();
+    this.at(dueAt, own);
+    return () => this.cancel(dueAt, own);
   }
 
   /** A time that has passed runs at once and counts as late, so that a stall shows in every frame that it held up. */
-  at(dueAt: number, callback: () => void): Cancel {
+  at(dueAt: number, callback: () => void): void {
     const tick = Math.ceil(dueAt / TICK_MS);
-    const slot = this.#slots.get(tick) ?? this.#open(tick);
-    slot.add(callback);
-    return () => void slot.delete(callback);
+    (this.#slots.get(tick) ?? this.#open(tick)).add(callback);
+  }
+
+  cancel(dueAt: number, callback: () => void): void {
+    this.#slots.get(Math.ceil(dueAt / TICK_MS))?.delete(callback);
+    this.#running?.delete(callback);
   }
 
   stop(): void {
@@ -76,7 +84,9 @@ export class WheelClock implements Clock {
     this.#slots.delete(tick);
     if (!slot?.size) return;
     const { size } = slot;
+    this.#running = slot;
     for (const callback of slot) callback();
+    this.#running = undefined;
     // What the callbacks have published leaves in the next tick, ahead of this.
     process.nextTick(() => this.#ran(this.now() - tick * TICK_MS, size));
   }

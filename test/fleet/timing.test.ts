@@ -1,6 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { concat, tone } from '../../src/audio/pcm.ts';
+import { Clip } from '../../src/bridge/clip.ts';
+import { Rendition } from '../../src/bridge/rendition.ts';
+import { Emitter } from '../../src/core/emitter.ts';
 import { VirtualClock } from '../../src/core/virtual-clock.ts';
 import { SharedMicrophone } from '../../src/fleet/microphone.ts';
 import { Sounds } from '../../src/fleet/sounds.ts';
@@ -38,6 +41,16 @@ test('timers share one, never run early or a whole tick late, and can be cancell
   await fc.assert(fc.asyncProperty(timers, keepsTime), { seed: 1, numRuns: 50 });
 });
 
+test('a timer that is cancelled by another of its own tick does not run', async () => {
+  const time = new VirtualClock();
+  const clock = new WheelClock(time, () => {});
+  const ran = [];
+  clock.after(5, () => ran.push('first') && cancel());
+  const cancel = clock.after(6, () => ran.push('second'));
+  await time.advance(20);
+  expect(ran).toEqual(['first']);
+});
+
 test('a clip is heard whole and in real time', async () => {
   const base = new VirtualClock();
   const { microphone, heard } = await microphoneOn(base, 'push');
@@ -73,8 +86,13 @@ test('the speaker takes as long as the sound, and tells how much was played when
   const clock = new VirtualClock();
   const speaker = new UnheardSpeaker(clock, new Sounds({ listen: 'push', frameMs: 200 }), () => {});
   const cut = new AbortController();
-  async function* twoSeconds() {
-    for (let chunk = 0; chunk < 10 && !cut.signal.aborted; chunk++) yield speaker.silence(200);
+  function twoSeconds() {
+    const clip = new Clip(clock, 't', undefined, () => {});
+    clip.push({ samples: speaker.silence(2000), sampleRate: 16_000 });
+    clip.end();
+    const sound = new Rendition(clip, { clock, sampleRate: 16_000, leadInMs: 0, output: new Emitter(), gain: () => 1 });
+    cut.signal.addEventListener('abort', () => sound.cut());
+    return sound;
   }
   const whole = speaker.play(twoSeconds(), cut.signal).then((played) => ({ ...played, at: clock.now() }));
   await clock.advance(3000);

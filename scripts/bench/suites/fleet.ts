@@ -16,7 +16,7 @@ import type { Figure } from '../figures.ts';
 const PLAIN_FLEET = fileURLToPath(new URL('../peers/plain-fleet.mjs', import.meta.url));
 /** Past the compiler's work, and past the full collection that V8 makes some eight seconds after a start. */
 const WARM_UP_MS = 9000;
-const WINDOW_MS = 10_000;
+const WINDOW_MS = 18_000;
 const SESSIONS_LIMIT_MS = 30_000;
 /** Mosquitto would drop what a lone subscriber has not taken yet, past 1,000 messages. */
 const ROOMY = ['max_queued_messages 0', 'max_inflight_messages 0'];
@@ -88,8 +88,11 @@ export function costOf(echo: boolean, start: (url: string) => NodeProcess): Prom
 
 async function cost(echo: boolean, wav: string): Promise<Figure[]> {
   const args = ['--listen', 'open', '--frame-ms', '100', '--wav', wav];
-  const ours = await costOf(echo, (url) => fleet(300, '--broker', url, ...args));
-  const plain = await costOf(echo, (url) => new NodeProcess([PLAIN_FLEET, url, '300', wav]));
+  // At the same time, since a shared machine's speed drifts by more than the two differ.
+  const [ours, plain] = await Promise.all([
+    costOf(echo, (url) => fleet(300, '--broker', url, '--duration', '60s', ...args)),
+    costOf(echo, (url) => new NodeProcess([PLAIN_FLEET, url, '300', wav])),
+  ]);
   const what = `300 devices, ${echo ? 'audio coming back' : 'sending alone'}`;
   return [
     { name: `${what}: CPU a frame`, value: ours.frameUs, unit: 'µs' },
@@ -127,9 +130,9 @@ export async function idleMemory(): Promise<Figure> {
         await run.stop('SIGKILL');
       }
     });
-  const few = await residentMb(100);
-  const value = (((await residentMb(2100)) - few) * 1024) / 2000;
-  return { name: 'each further idle device, from 100 to 2,100', value, unit: 'KB', atMost: 100 };
+  const few = await residentMb(600);
+  const value = (((await residentMb(2600)) - few) * 1024) / 2000;
+  return { name: 'each further idle device, from 600 to 2,600', value, unit: 'KB', atMost: 100 };
 }
 
 /** A turn's last frame comes back last, so its reply ends one round trip after its speech. */

@@ -83,7 +83,10 @@ export async function runFleet(
     if (!json) process.stdout.write(`${printable(describeRun(run))}\n`);
     const startedAt = Math.round(systemClock.now());
     const hideProgress = showProgress(fleet, numbers.length, json);
-    await fleet.run(admitted, threads, signal);
+    // A small fleet takes a fifth less memory with no worker, and with a young generation that stays small.
+    const alone = !loop && threads === 1 && numbers.length <= DEVICES_PER_THREAD;
+    if (alone) setFlagsFromString('--semi-space-growth-factor=1');
+    await (alone ? fleet.runHere(admitted, signal) : fleet.run(admitted, threads, signal));
     hideProgress();
     const at = Math.round(systemClock.now());
     const circumstances = { at, run, shards: [shard.index], startedAt, stopped: signal.aborted, series: fleet.series };

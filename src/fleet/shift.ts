@@ -1,0 +1,44 @@
+import { systemClock, Timer } from '../core/clock.ts';
+import { Crew } from './crew.ts';
+import type { Plan } from './plan.ts';
+import type { Figures } from './tally.ts';
+
+const SECOND_MS = 1000;
+
+/** What a thread is given. */
+export interface Assignment {
+  readonly plan: Plan;
+  readonly numbers: readonly number[];
+}
+
+/** What a thread's devices did in the second from `at`, and how many were online at its end. */
+export interface Update {
+  readonly at: number;
+  readonly online: number;
+  readonly figures: Figures;
+}
+
+/** Runs an assignment on this thread, to its end or until `signal` aborts, and gives an update each second. */
+export async function workShift(
+  { plan, numbers }: Assignment,
+  signal: AbortSignal,
+  update: (update: Update) => void,
+): Promise<void> {
+  const crew = new Crew(plan, systemClock);
+  const timer = new Timer(systemClock);
+  let at = Math.floor(systemClock.now() / SECOND_MS) * SECOND_MS;
+  const post = (): void => update({ at, online: crew.online, figures: crew.tally.take() });
+  // On the second, so that the updates of all threads and shards cover the same stretches of time.
+  const postEachSecond = (): void =>
+    timer.set(at + SECOND_MS - systemClock.now(), () => {
+      post();
+      at += SECOND_MS;
+      postEachSecond();
+    });
+  if (signal.aborted) return;
+  signal.addEventListener('abort', () => crew.stop());
+  postEachSecond();
+  await crew.run(numbers);
+  timer.clear();
+  post();
+}
