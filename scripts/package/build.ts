@@ -4,7 +4,7 @@
  */
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { build, type Metafile, type Plugin } from 'esbuild';
+import { build, type Metafile } from 'esbuild';
 import { packageFile } from '../../src/core/package-file.ts';
 import {
   BUNDLE_FOLDER,
@@ -15,6 +15,7 @@ import {
   LICENCES_FILE,
   UNBUNDLED,
 } from '../../src/deploy/code-graph.ts';
+import { leanMqtt } from './lean-mqtt.ts';
 
 /** Bundled CommonJS packages reach Node's own modules through `require`. */
 const REQUIRE =
@@ -23,20 +24,6 @@ const REQUIRE =
 const QUIET = 'process.noDeprecation||=true;';
 /** The panel's page is built apart, and goes in the same archives. */
 const IN_THE_PAGE = ['node_modules/preact', 'node_modules/@preact/signals', 'node_modules/@preact/signals-core'];
-
-/**
- * MQTT.js deletes a field of its client at each CONNACK. V8 then keeps the client as a hash table, which costs a fleet
- * a tenth of its CPU. Clearing the field means the same to MQTT.js.
- */
-const keepClientsFast: Plugin = {
-  name: 'keep-clients-fast',
-  setup({ onLoad }) {
-    onLoad({ filter: /mqtt.build.lib.handlers.connack\.js$/ }, ({ path }) => {
-      const source = readFileSync(path, 'utf8');
-      return { contents: source.replace("delete client['topicAliasSend'];", 'client.topicAliasSend = undefined;') };
-    });
-  },
-};
 
 function graphOf({ outputs }: Metafile): CodeGraph {
   return Object.fromEntries(
@@ -74,7 +61,7 @@ const { metafile } = await build({
   target: 'node20.19',
   // node-record-lpcm16 is for macOS and Windows, and loads its recorders by a computed path.
   external: [...Object.keys(UNBUNDLED), 'node-record-lpcm16'],
-  plugins: [keepClientsFast],
+  plugins: [leanMqtt],
   banner: { js: REQUIRE + QUIET },
   // Names stay, so that a stack in the journal can be read.
   minifyWhitespace: true,

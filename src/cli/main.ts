@@ -16,8 +16,5 @@ process.on('uncaughtException', (error) => {
 // A reader such as `head` may close the pipe: that asks us to stop, as Ctrl-C does.
 process.stdout.on('error', () => process.emit('SIGTERM') || process.exit());
 
-// With DEBUG=*, the packet writer under MQTT.js and aedes would print the password and every message.
-process.env.DEBUG &&= `${process.env.DEBUG},-mqtt*`;
-
 await runProgram(process.argv.slice(2)).catch(fail);
 process.stdout.write('', () => process.exit());

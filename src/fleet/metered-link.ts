@@ -1,5 +1,5 @@
 import type { Clock } from '../core/clock.ts';
-import type { Greeting, LinkListener, PublishOptions } from '../link/link.ts';
+import type { Message, PublishOptions } from '../link/link.ts';
 import { MqttLink } from '../link/mqtt-link.ts';
 import type { MqttSettings } from '../link/mqtt-options.ts';
 import { isVoiceTalk } from '../protocol/voice-frame.ts';
@@ -18,13 +18,10 @@ export class MeteredLink extends MqttLink {
     this.#tally = tally;
   }
 
-  override start(listener: LinkListener, greeting?: Greeting): void {
-    const message: LinkListener['message'] = (received) => {
-      this.#tally.counts.messagesReceived++;
-      this.receivedAt = this.#clock.now();
-      listener.message(received);
-    };
-    super.start({ ...listener, message }, greeting);
+  protected override deliver(message: Message): void {
+    this.#tally.counts.messagesReceived++;
+    this.receivedAt = this.#clock.now();
+    super.deliver(message);
   }
 
   override publish(topic: string, payload: string, options?: PublishOptions): void {

@@ -3,7 +3,7 @@ import { publicUrl } from '../core/addresses.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import { connectError, dropError, refusesVersion } from './failures.ts';
-import type { Greeting, Link, LinkListener, PublishOptions } from './link.ts';
+import type { Greeting, Link, LinkListener, Message, PublishOptions } from './link.ts';
 import type { MqttSettings } from './mqtt-options.ts';
 import { openClient } from './open-client.ts';
 import { Retry } from './retry.ts';
@@ -120,6 +120,10 @@ export class MqttLink implements Link {
     client?.end(true).stream.destroy();
   }
 
+  protected deliver(message: Message): void {
+    this.#listener?.message(message);
+  }
+
   #connect(version: 4 | 5 = this.#settings.mqttVersion === '3.1.1' ? 4 : 5): void {
     let client: MqttClient;
     try {
@@ -145,7 +149,7 @@ export class MqttLink implements Link {
       // The parser made this object while it waited, so V8 may have aged it. Even dead, it would pin its payload.
       packet.payload = '';
       if (client !== this.#client) return;
-      this.#listener?.message({ topic, payload, retained: retain, userProperties: properties?.userProperties });
+      this.deliver({ topic, payload, retained: retain, userProperties: properties?.userProperties });
     });
     client.on('disconnect', ({ reasonCode = 0 }) => {
       this.#lose(

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { asVoxpinError, messageOf, VoxpinError } from '../core/errors.ts';
+import { parseFrameJson } from './frame-json.ts';
 
 /** The largest message that EMQX Cloud's Serverless broker carries. */
 export const MAX_MESSAGE_BYTES = 1024 * 1024;
@@ -57,7 +58,8 @@ export function parseJson(payload: Buffer | string): unknown {
   }
   let value: unknown;
   try {
-    value = JSON.parse(payload.toString());
+    const text = payload.toString();
+    value = parseFrameJson(text) ?? JSON.parse(text);
   } catch (cause) {
     throw new VoxpinError('bad_json', `message is not valid JSON: ${messageOf(cause)}`, { cause });
   }

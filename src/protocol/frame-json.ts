@@ -1,0 +1,24 @@
+const KEY = 'audioBase64';
+const OPENING = new RegExp(`"${KEY}": ?"`);
+
+/**
+ * Parses a `voiceTalk` message around its audio, which JSON.parse would spend most of its time scanning and copying.
+ * The audio is left to the check for base64. Gives nothing for any other text, or where the result could differ.
+ */
+export function parseFrameJson(text: string): object | undefined {
+  const opening = OPENING.exec(text);
+  if (!opening || text.includes('\\')) return undefined;
+  const start = opening.index + opening[0].length;
+  const end = text.indexOf('"', start);
+  const rest = text.slice(0, start) + text.slice(end);
+  if (rest.indexOf(KEY) !== rest.lastIndexOf(KEY)) return undefined;
+  try {
+    const message = JSON.parse(rest);
+    if (message.method !== 'voiceTalk' || message.params[KEY] !== '') return undefined;
+    message.params[KEY] = text.slice(start, end);
+    return message;
+  } catch {
+    // A parse of the whole text names the fault at its true position.
+    return undefined;
+  }
+}
