@@ -92,43 +92,44 @@ export const HELD_OUT: SentenceSet = {
   voices: ['slt', 'rms', 'awb', 'kal16'],
   tools: [
     ...DEFAULT_TOOLS,
-    switchTool('boiler'),
-    switchTool('humidifier'),
-    switchTool('bedroom_light'),
-    levelTool('camera', 180),
-    phraseTool('brew', 'make some coffee'),
-    phraseTool('shut', 'close the curtains'),
+    switchTool('fountain'),
+    switchTool('compressor'),
+    switchTool('porch_light'),
+    levelTool('antenna', 180),
+    phraseTool('feed', 'feed the chickens'),
+    phraseTool('lower', 'lower the blinds'),
   ],
   commands: pairs(`
-    turn on the boiler = set_boiler true; switch off the boiler = set_boiler false; turn the boiler off = set_boiler false
-    turn on the humidifier = set_humidifier true; please switch the humidifier off = set_humidifier false
-    turn off the humidifier = set_humidifier false; turn on the bedroom light = set_bedroom_light true
-    turn the bedroom light off = set_bedroom_light false; please switch on the light = set_light true
-    turn off the light please = set_light false; switch the light on = set_light true; switch off the lights = set_light false
-    turn on the fan please = set_fan true; please turn the fan on = set_fan true; please turn off the fan = set_fan false
-    switch off the fan please = set_fan false; make some coffee = brew; please close the curtains = shut
-    is the boiler on = get_state; is the fan off = get_state; is the humidifier off = get_state
-    turn up the volume = increase_volume_default; decrease the volume = decrease_volume_default
-    increase the brightness = increase_brightness_default; turn the brightness down = decrease_brightness_default
-    set the brightness to 70 = set_brightness 70; set brightness to 18 = set_brightness 18
-    set the brightness to 55 percent = set_brightness 55; set the brightness to 7 = set_brightness 7
-    set brightness to 36 = set_brightness 36; set the brightness to 80 percent = set_brightness 80
-    set the volume to 11 = set_volume 11; set volume to 40 = set_volume 40; set the volume to 95 percent = set_volume 95
-    please set the volume to 60 = set_volume 60; set the volume to 27 = set_volume 27; set volume to 100 = set_volume 100
-    set the camera to 30 degrees = set_camera 30; set the camera to 150 = set_camera 150
-    set camera to 75 degrees = set_camera 75`),
+    turn on the fountain = set_fountain true; switch off the fountain = set_fountain false
+    turn the fountain off = set_fountain false; turn on the compressor = set_compressor true
+    please switch the compressor off = set_compressor false; turn off the compressor = set_compressor false
+    turn on the porch light = set_porch_light true; switch the porch light off = set_porch_light false
+    please turn on the light = set_light true; switch off the light please = set_light false
+    switch the light off = set_light false; turn on the lights = set_light true; switch on the fan = set_fan true
+    switch the fan on please = set_fan true; please switch off the fan = set_fan false; turn the fan off = set_fan false
+    feed the chickens = feed; please lower the blinds = lower; is the fountain on = get_state
+    is the light off = get_state; what is the brightness = get_state; turn the volume up = increase_volume_default
+    volume down = decrease_volume_default; turn up the brightness = increase_brightness_default
+    decrease the brightness = decrease_brightness_default; set the brightness to 60 = set_brightness 60
+    set brightness to 25 = set_brightness 25; set the brightness to 45 percent = set_brightness 45
+    set the brightness to 5 = set_brightness 5; set brightness to 83 = set_brightness 83
+    set the brightness to 10 percent = set_brightness 10; set the volume to 12 = set_volume 12
+    set volume to 70 = set_volume 70; set the volume to 35 percent = set_volume 35
+    please set the volume to 50 = set_volume 50; set the volume to 64 = set_volume 64; set volume to 20 = set_volume 20
+    set the antenna to 45 degrees = set_antenna 45; set the antenna to 120 = set_antenna 120
+    set antenna to 10 degrees = set_antenna 10`),
   nearMisses: list(`
-    turn on the cinema; turn off the grinder; switch on the generator; turn on the jukebox; turn the juicer off
-    turn off the street lights; turn on the bathroom light; switch off the loudspeaker; turn on the extractor fan
-    turn on the toilet; turn off the amplifier; turn on the internet; turn off the headlight; turn on the fantasy
-    do not turn on the boiler; don't switch off the light; never turn on the fan; please do not turn off the humidifier
-    don't close the curtains; do not make coffee; I don't need the fan on; we can't turn off the light
-    don't turn up the brightness; do not set the volume to 40; the boiler is on; the fan is still on; the light was off
-    they turned off the boiler; can somebody turn on the light; remind me to close the curtains; did he make some coffee
-    turn on the boiler at seven; turn off the light after dinner; switch off; the boiler; turn that off; make some tea
-    close the window; set the alarm to 6; set the heating to 20 percent; set the volume to soft; set brightness to darkest
-    set the camera to 270 degrees; turn up the fan; the volume is down; switch to the other side; tell me the time
-    it is getting dark; good night everyone; turn over the record; clean the light; fix the fan; hmm; how bright is it`),
+    turn on the dishwasher; turn off the shredder; switch on the projector; turn on the fireplace; turn the spa off
+    turn off the fairy lights; turn on the garage light; switch off the conveyor; turn on the ceiling fan
+    turn on the mountain; turn off the processor; turn on the hotspot; turn off the flashlight; turn on the filament
+    do not turn on the fountain; don't switch on the fan; never turn off the light; please do not turn on the compressor
+    don't lower the blinds; do not feed the chickens; I don't want the light on; we won't turn on the fan
+    don't turn down the volume; do not set the brightness to 60; the fountain is off; the light is still on; the fan was on
+    she turned on the compressor; will anybody turn off the fan; remember to feed the chickens; did she lower the blinds
+    turn on the fountain at noon; turn off the fan before bed; switch on; the compressor; turn those on; feed the horses
+    lower the flag; set the clock to 8; set the humidity to 40 percent; set the volume to gentle; set brightness to cozy
+    set the antenna to 300 degrees; turn down the fountain; the brightness is up; switch to another channel; tell me a story
+    it is too hot in here; see you tomorrow; turn back the page; move the light; buy a fan; well; how loud is it`),
   speakers: ['nicolas', 'theo', 'yweweler'],
   afterWake: ['', ...list('turn off the pump; feed the cat; please turn the fan on; tell me a joke; volume up')],
   notWake: list(`

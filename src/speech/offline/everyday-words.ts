@@ -46,7 +46,10 @@ export const TWINS = [
 ].map(list);
 
 /** What a speaker may say in place of a number. */
-export const LEVELS = list('high low dim bright medium maximum minimum max half full loud quiet normal');
+export const LEVELS = list(`
+  auto bright brighter cool dark darker default dim full half high higher loud louder low lower max maximum medium
+  minimum mute night normal off quiet quieter silent soft softer warm
+`);
 
 /** The things that people most often ask of a device that lacks them. */
 export const USUAL_THINGS = list('alarm door fan heater lamp light oven phone radio tv it that this');

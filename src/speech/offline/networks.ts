@@ -9,6 +9,8 @@ import { wordGraph, wordsOf } from './word-graph.ts';
 /** In nats, chosen on the tuning set of scripts/score-speech.ts. Lower costs for a doubt reject more. */
 const GRAMMAR_COSTS = { word: 8, silence: 8, noise: 30 };
 const DOUBT_COSTS = { silence: 2, noise: 15, omission: 12, spoiler: 20, detour: 32, phone: 12, please: 30 };
+/** The words of a command are few and well known to the model, so they can stand a cheaper detour than any phrase can. */
+const STRICT_COSTS = { ...DOUBT_COSTS, phone: 9 };
 
 /** Each takes some milliseconds to pronounce from its spelling, while the other devices wait. */
 const MAX_UNKNOWN_WORDS = 256;
@@ -46,17 +48,26 @@ export function grammarNetwork(grammar: Grammar, lexicon: Lexicon): Network {
   return network(end + 1, graph.start, arcs, lexicon);
 }
 
+interface Doubts {
+  /** Those of each word. */
+  readonly rivals?: readonly (readonly Rival[])[];
+  /** Any sound may follow the sentence. */
+  readonly openEnded?: boolean;
+  /** For a command, as against a phrase of any words. */
+  readonly strict?: boolean;
+}
+
 /**
  * One sentence with every doubt that can be cast on it: a word left out or swapped for one that sounds like it, a
  * "not" in front, or a detour from any point through arbitrary phones. The sentence stands only if the best path
- * takes none of these. `rivals` has those of each word. If it is `openEnded`, any sound may follow it.
+ * takes none of these.
  */
 export function doubtNetwork(
   words: readonly string[],
   lexicon: Lexicon,
-  { rivals = [], openEnded }: { rivals?: readonly (readonly Rival[])[]; openEnded?: boolean },
+  { rivals = [], openEnded, strict }: Doubts,
 ): Network {
-  const costs = DOUBT_COSTS;
+  const costs = strict ? STRICT_COSTS : DOUBT_COSTS;
   const last = words.length;
   const [entrance, detour, end] = [last + 1, last + 2, last + 3];
   const arcs: NetworkArc[] = words.flatMap((word, from) => [

@@ -1,19 +1,28 @@
 import { SPEECH_RATE, sampleCount, tone } from '../../audio/pcm.ts';
 import { resample } from '../../audio/resample.ts';
 import { Recent } from '../../core/recent.ts';
+import type { Grammar } from '../engines.ts';
 import { condition } from './conditioning.ts';
 import { Decoder, type Network, readDictionary } from './decoder.ts';
+import { NUMBERS } from './everyday-words.ts';
 import { serveJobs } from './job-thread.ts';
 import { Lexicon } from './lexicon.ts';
 import { doubtNetwork, grammarNetwork } from './networks.ts';
 import { pitchHz } from './pitch.ts';
 import { Rivals } from './rivals.ts';
+import { wordsOf } from './word-graph.ts';
 
 export interface RecognitionRequest {
   /** As JSON, which is also its key in the cache. */
   readonly grammar: string;
   /** Absent when the grammar is only to be compiled. */
   readonly samples?: Int16Array;
+}
+
+interface Compiled {
+  readonly network: Network;
+  /** Of every slot. A sentence that is one of them is a whole phrase. */
+  readonly wordings: ReadonlySet<string>;
 }
 
 /** Longer speech is no command, and would hold up the other devices. */
@@ -33,7 +42,7 @@ async function lowered(samples: Int16Array): Promise<Int16Array> {
 const [finder, checker] = await Promise.all([Decoder.load(), Decoder.load()]);
 const lexicon = new Lexicon(readDictionary());
 const rivals = new Rivals(lexicon);
-const networks = new Recent<string, Network>(32);
+const grammars = new Recent<string, Compiled>(32);
 
 // WebAssembly is optimised only once it has run, which would double the time of the first utterance.
 const warmUp = Float32Array.from(await lowered(tone(220, 300)), (sample) => sample / 32_768);
@@ -48,15 +57,19 @@ function findRivalsLater([word, ...rest]: readonly string[]): void {
   });
 }
 
-function compile(grammar: string): Network {
-  const network = grammarNetwork(JSON.parse(grammar), lexicon);
-  findRivalsLater([...network.pronunciations.keys()].slice(0, EARLY_WORDS));
-  return network;
+function compile(key: string): Compiled {
+  const grammar: Grammar = JSON.parse(key);
+  const network = grammarNetwork(grammar, lexicon);
+  const words = [...network.pronunciations.keys()].slice(0, EARLY_WORDS);
+  // Most turns have a name, and few have any one number.
+  findRivalsLater(words.sort((a, b) => Number(NUMBERS.includes(a)) - Number(NUMBERS.includes(b))));
+  return { network, wordings: new Set(grammar.flat(2).map((wording) => wordsOf(wording).join(' '))) };
 }
 
 serveJobs(async ({ grammar, samples }: RecognitionRequest): Promise<string> => {
-  const network = networks.get(grammar) ?? compile(grammar);
-  networks.set(grammar, network);
+  const compiled = grammars.get(grammar) ?? compile(grammar);
+  const { network, wordings } = compiled;
+  grammars.set(grammar, compiled);
   finder.use(network);
   const { sound, masked } = (samples && condition(await lowered(samples))) ?? {};
   if (!sound || sound.length > sampleCount(MAX_SPEECH_MS)) return '';
@@ -64,8 +77,9 @@ serveJobs(async ({ grammar, samples }: RecognitionRequest): Promise<string> => {
   const words = finder.decode(sound, network).map(({ word }) => word);
   if (words.length === 0) return '';
   const said = words.filter((word) => word !== 'please');
-  const isPhrase = said.length > 1 && grammar.includes(JSON.stringify(said.join(' ')));
+  const isPhrase = said.length > 1 && wordings.has(said.join(' '));
   const contest = isPhrase ? rivals.ofPhrase(words) : words.map((word) => rivals.of(word, masked));
-  const checked = checker.decode(sound, doubtNetwork(words, lexicon, { rivals: contest })).map(({ word }) => word);
+  const doubts = doubtNetwork(words, lexicon, { rivals: contest, strict: !isPhrase });
+  const checked = checker.decode(sound, doubts).map(({ word }) => word);
   return checked.join() === words.join() ? words.join(' ') : '';
 });

@@ -17,6 +17,8 @@ import type { Lexicon } from './lexicon.ts';
 export interface Rival {
   readonly word: string;
   readonly cost: number;
+  /** From the whole dictionary, and so most likely a word that nobody says. */
+  readonly rare?: boolean;
 }
 
 /** How many of each list contend with a word, and their cost for each of its phones: a long word errs for longer. */
@@ -25,6 +27,8 @@ const TIERS = [
   { words: LIKELY_NOUNS, count: 14, costPerPhone: 2.5 },
   { words: OTHER_WORDS, count: 6, costPerPhone: 10 },
 ];
+/** The everyday words that contend with a number. */
+const NOT_A_NUMBER = { words: [...OTHER_WORDS, ...LIKELY_NOUNS], count: 8, cost: 30 };
 /** Any other word of the dictionary that is a slip away, most of them rare; and a word in place of a direction or a number. */
 const NEIGHBOUR_COST = 38;
 const STAND_IN_COST = 12;
@@ -90,38 +94,44 @@ export class Rivals {
     return words.map((word, index) => {
       if (word === 'on' || word === 'off') return this.of(word);
       return DETERMINERS.includes(words[index - 1] ?? '')
-        ? this.of(word).filter(({ cost }) => cost !== NEIGHBOUR_COST)
+        ? this.of(word).filter(({ rare }) => !rare)
         : at(0, partnerIn(OPPOSITES, word));
     });
   }
 
   #find(word: string): Rival[] {
     if (word === 'on' || word === 'off') return [...(word === 'on' ? [OFF] : []), ...at(STAND_IN_COST, DIRECTIONS)];
-    if (NUMBERS.includes(word)) return at(STAND_IN_COST, LEVELS);
     if (FRAME_WORDS.includes(word)) return [];
-    const everyday = this.#everyday(word);
-    const taken = [word, `${word}s`, word.replace(/s$/, ''), ...everyday.map((rival) => rival.word)];
-    const neighbours = this.#lexicon.neighbours(word, new Set(taken.flatMap((other) => this.#lexicon.lookUp(other))));
-    return [...everyday, ...at(NEIGHBOUR_COST, neighbours)];
+    if (NUMBERS.includes(word)) {
+      const levels = at(STAND_IN_COST, LEVELS);
+      // A true "two" fades out much as "tube" does.
+      if (this.#phonesOf(word).length < MIN_PHONES) return levels;
+      const everyday = at(NOT_A_NUMBER.cost, this.#nearest(word, NOT_A_NUMBER));
+      return this.#withNeighbours(word, [...levels, ...everyday], [...NUMBERS, ...FRAME_WORDS]);
+    }
+    const phones = Math.min(Math.max(MIN_PHONES, this.#phonesOf(word).length), MAX_PHONES);
+    const everyday = TIERS.flatMap((tier) => at(tier.costPerPhone * phones, this.#nearest(word, tier)));
+    return this.#withNeighbours(word, everyday, [`${word}s`, word.replace(/s$/, '')]);
   }
 
-  #everyday(word: string): Rival[] {
-    const own = this.#lexicon.pronounce(word);
-    const phones = own[0]?.split(' ') ?? [];
-    return TIERS.flatMap(({ words, count, costPerPhone }) =>
-      words
-        .map((other) => ({ other, sounds: this.#lexicon.pronounce(other) }))
-        .filter(({ other, sounds }) => word !== `${other}s` && !sounds.some((sound) => own.includes(sound)))
-        .map(({ other, sounds: [sound = ''] }) => ({
-          other,
-          away: editDistance(phones, sound.split(' '), difference, GAP),
-        }))
-        .sort((a, b) => a.away - b.away)
-        .slice(0, count)
-        .map(({ other }) => ({
-          word: other,
-          cost: costPerPhone * Math.min(Math.max(MIN_PHONES, phones.length), MAX_PHONES),
-        })),
-    );
+  /** Adds the dictionary's words that are a slip away, and sound like none of `rivals` and `spared`. */
+  #withNeighbours(word: string, rivals: readonly Rival[], spared: readonly string[]): Rival[] {
+    const taken = [word, ...spared, ...rivals.map((rival) => rival.word)];
+    const neighbours = this.#lexicon.neighbours(word, new Set(taken.flatMap((other) => this.#lexicon.lookUp(other))));
+    return [...rivals, ...neighbours.map((other) => ({ word: other, cost: NEIGHBOUR_COST, rare: true }))];
+  }
+
+  #nearest(word: string, { words, count }: { words: readonly string[]; count: number }): string[] {
+    const [own, phones] = [this.#lexicon.pronounce(word), this.#phonesOf(word)];
+    return words
+      .filter((other) => word !== `${other}s` && !this.#lexicon.pronounce(other).some((sound) => own.includes(sound)))
+      .map((other) => ({ other, away: editDistance(phones, this.#phonesOf(other), difference, GAP) }))
+      .sort((a, b) => a.away - b.away)
+      .slice(0, count)
+      .map(({ other }) => other);
+  }
+
+  #phonesOf(word: string): string[] {
+    return this.#lexicon.pronounce(word)[0]?.split(' ') ?? [];
   }
 }

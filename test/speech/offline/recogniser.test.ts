@@ -39,6 +39,9 @@ test('negations, statements and unknown things move nothing', async () => {
     'the light is on',
     'turn on the light tomorrow',
     'call my mother',
+    'set the volume to soft',
+    'set the brightness to night',
+    'set the volume to warm',
   ];
   expect(await errors(await speak(TUNING.voices, texts), movedBy)).toEqual([]);
 });
