@@ -12,7 +12,10 @@ export interface Libc {
   ioctl(fd: number, request: number, argument: Buffer): void;
   /** Takes an advisory lock, which lasts until `fd` closes or the process dies. EAGAIN if another holds it. */
   lock(fd: number): void;
-  /** Calls `onReadable` from the event loop while `fd` has data or an error. Cancel it before closing `fd`. */
+  /**
+   * Calls `onReadable` from the event loop while `fd` has data or an error. Cancel it before closing `fd`, and hold the
+   * result until then: koffi ends a watch that is collected.
+   */
   watch(fd: number, onReadable: () => void): Cancel;
 }
 

@@ -25,7 +25,8 @@ function update(change) {
   renameSync('/run/unit/state.new', '/run/unit/state');
 }
 
-koffi.node.poll(fd, { readable: true }, () => {
+// koffi closes a poll that is collected, so this one is held to the end.
+const poll = koffi.node.poll(fd, { readable: true }, () => {
   const buffer = Buffer.alloc(4096);
   const message = buffer.toString('utf8', 0, readSync(fd, buffer));
   if (message === 'READY=1') update({ ActiveState: 'active' });
@@ -33,5 +34,6 @@ koffi.node.poll(fd, { readable: true }, () => {
 });
 service.on('exit', (code) => {
   update({ ActiveState: code === 0 ? 'inactive' : 'failed', MainPID: 0 });
+  poll.close();
   process.exit();
 });
