@@ -71,14 +71,14 @@ serveJobs(async ({ grammar, samples }: RecognitionRequest): Promise<string> => {
   const { network, wordings } = compiled;
   grammars.set(grammar, compiled);
   finder.use(network);
-  const { sound, masked } = (samples && condition(await lowered(samples))) ?? {};
+  const { sound, masked = false } = (samples && condition(await lowered(samples))) ?? {};
   if (!sound || sound.length > sampleCount(MAX_SPEECH_MS)) return '';
 
   const words = finder.decode(sound, network).map(({ word }) => word);
   if (words.length === 0) return '';
   const said = words.filter((word) => word !== 'please');
   const isPhrase = said.length > 1 && wordings.has(said.join(' '));
-  const contest = isPhrase ? rivals.ofPhrase(words) : words.map((word) => rivals.of(word, masked));
+  const contest = isPhrase ? rivals.ofPhrase(words) : rivals.ofCommand(words, masked);
   const doubts = doubtNetwork(words, lexicon, { rivals: contest, strict: !isPhrase });
   const checked = checker.decode(sound, doubts).map(({ word }) => word);
   return checked.join() === words.join() ? words.join(' ') : '';

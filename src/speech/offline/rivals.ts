@@ -80,10 +80,20 @@ export class Rivals {
     this.#lexicon = lexicon;
   }
 
-  of(word: string, masked = false): Rival[] {
+  of(word: string): Rival[] {
     const rivals = this.#known.get(word) ?? this.#find(word);
     this.#known.set(word, rivals);
-    return masked ? [...rivals, ...at(TWIN_COST, partnerIn(TWINS, word))] : rivals;
+    return rivals;
+  }
+
+  /** The rivals of each word of a command. Nobody says "thirty mine", so a number of several words has few. */
+  ofCommand(words: readonly string[], masked: boolean): Rival[][] {
+    const isNumber = words.map((word) => NUMBERS.includes(word));
+    return words.map((word, index) => {
+      const isPart = isNumber[index] && (isNumber[index - 1] || isNumber[index + 1]);
+      const rivals = isPart ? at(STAND_IN_COST, LEVELS) : this.of(word);
+      return masked ? [...rivals, ...at(TWIN_COST, partnerIn(TWINS, word))] : rivals;
+    });
   }
 
   /**

@@ -19,6 +19,11 @@ test('at least 95% of commands run, across three voices', async () => {
   expect((await errors(clips, commandFor)).length).toBeLessThanOrEqual(clips.length * 0.05);
 });
 
+test('the last word of a long number is not taken for one that sounds like it', async () => {
+  const commands = [39, 59, 89].map((level) => [`set the brightness to ${level} percent`, `set_brightness ${level}`]);
+  expect(await errors(await speak(['rms'], commands), commandFor)).toEqual([]);
+});
+
 test('a command runs when it is quiet, padded with digital silence or in noise', async () => {
   const clips = await speak(['rms'], TUNING.commands.slice(0, 4));
   const changed = clips.flatMap((clip) => [gated(clip, 0.05), inNoise(clip, 20)]);
