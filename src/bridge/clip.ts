@@ -1,6 +1,11 @@
 import type { Audio } from '../audio/pcm.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 
+interface Waiting {
+  readonly audio: Audio;
+  next: Waiting | undefined;
+}
+
 /** A stretch of sound that may still be arriving: one writer, one reader. */
 export class Clip {
   readonly taskId: string | undefined;
@@ -9,9 +14,8 @@ export class Clip {
   readonly #clock: Clock;
   readonly #patienceMs: number | undefined;
   readonly #timer: Timer;
-  /** Two stacks make a queue whose cost does not grow with its length. */
-  #incoming: Audio[] = [];
-  #outgoing: Audio[] = [];
+  #first: Waiting | undefined;
+  #last: Waiting | undefined;
   #bytes = 0;
   #ended = false;
   #givesUpAt = 0;
@@ -36,7 +40,10 @@ export class Clip {
   }
 
   push(audio: Audio): void {
-    this.#incoming.push(audio);
+    const waiting = { audio, next: undefined };
+    if (this.#last) this.#last.next = waiting;
+    else this.#first = waiting;
+    this.#last = waiting;
     this.#bytes += weightOf(audio);
     this.#wakeReader();
   }
@@ -50,17 +57,19 @@ export class Clip {
 
   /** Ends it and forgets what has not been read. */
   cut(): void {
-    this.#incoming = [];
-    this.#outgoing = [];
+    this.#first = undefined;
+    this.#last = undefined;
     this.#bytes = 0;
     this.end();
   }
 
   take(): Audio | undefined {
-    if (this.#outgoing.length === 0) [this.#outgoing, this.#incoming] = [this.#incoming.reverse(), this.#outgoing];
-    const audio = this.#outgoing.pop();
-    if (audio) this.#bytes -= weightOf(audio);
-    return audio;
+    const first = this.#first;
+    if (!first) return undefined;
+    this.#first = first.next;
+    if (!first.next) this.#last = undefined;
+    this.#bytes -= weightOf(first.audio);
+    return first.audio;
   }
 
   /** Calls `wake` once, as soon as there is more to take or it has ended. */

@@ -185,7 +185,7 @@ export class Conversation {
   }
 
   #utterance(taskId: string, marked: boolean): Utterance {
-    return new Utterance(taskId, this.#profile.audio.frameMs, marked, (payload) => this.#session.send(payload));
+    return new Utterance(taskId, this.#profile.audio.frameMs, marked, this.#session);
   }
 
   #turnFor({ method, params: { taskId } }: ReplyCall): Turn | undefined {

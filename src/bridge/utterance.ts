@@ -1,5 +1,6 @@
 import { concat, SPEECH_RATE, sampleCount } from '../audio/pcm.ts';
 import { type VoiceFrame, voiceTalkWriter } from '../protocol/voice-frame.ts';
+import type { Session } from './session.ts';
 
 /** Cuts microphone audio into `voiceTalk` frames of one length. The last leaves at once, however short. */
 export class Utterance {
@@ -7,19 +8,19 @@ export class Utterance {
   readonly #write: (frame: VoiceFrame) => string;
   readonly #frameLength: number;
   readonly #marked: boolean;
-  readonly #send: (payload: string) => void;
+  readonly #session: Pick<Session, 'send'>;
   #held: Int16Array[] = [];
   #heldLength = 0;
   #length = 0;
   #frames = 0;
 
   /** `marked` adds our `seq` and `final`. */
-  constructor(taskId: string, frameMs: number, marked: boolean, send: (payload: string) => void) {
+  constructor(taskId: string, frameMs: number, marked: boolean, session: Pick<Session, 'send'>) {
     this.taskId = taskId;
     this.#write = voiceTalkWriter({ taskId });
     this.#frameLength = sampleCount(frameMs);
     this.#marked = marked;
-    this.#send = send;
+    this.#session = session;
   }
 
   /** In samples. */
@@ -61,6 +62,6 @@ export class Utterance {
   #sendFrame(samples: Int16Array, last: boolean): void {
     const seq = this.#marked ? this.#frames : undefined;
     this.#frames++;
-    this.#send(this.#write({ samples, sampleRate: SPEECH_RATE, seq, final: last && this.#marked }));
+    this.#session.send(this.#write({ samples, sampleRate: SPEECH_RATE, seq, final: last && this.#marked }));
   }
 }
