@@ -7,6 +7,7 @@ const MAX_BYTES_PER_CHARACTER = 3;
 let outbox = Buffer.allocUnsafeSlow(OUTBOX_BYTES);
 let gathered = 0;
 let writer: Socket | undefined;
+let flushDue = false;
 
 function send(socket: Socket, bytes: string | Uint8Array): void {
   if (socket.writable) Socket.prototype.write.call(socket, bytes);
@@ -30,6 +31,11 @@ function flush(): void {
   if (socket.writableLength > 0) outbox = outbox.subarray(length);
 }
 
+function flushAll(): void {
+  flushDue = false;
+  flush();
+}
+
 function write(this: Socket, piece: string | Uint8Array): boolean {
   const mostBytes = typeof piece === 'string' ? piece.length * MAX_BYTES_PER_CHARACTER : piece.length;
   if (writer !== this || gathered + mostBytes > outbox.length) flush();
@@ -38,16 +44,27 @@ function write(this: Socket, piece: string | Uint8Array): boolean {
     if (mostBytes > outbox.length) outbox = Buffer.allocUnsafeSlow(OUTBOX_BYTES);
     writer = this;
     gather(piece);
+    if (!flushDue) process.nextTick(flushAll);
+    flushDue = true;
   }
   return true;
 }
 
-function cork(): void {}
+/** Runs `job`, and then sends what it wrote without waiting for the next tick. */
+export function flushAfter(job: () => void): void {
+  flushDue = true;
+  try {
+    job();
+  } finally {
+    flushAll();
+  }
+}
 
 /**
- * MQTT.js corks a socket, writes a packet in up to seven pieces, and uncorks it in the next tick. Node would queue each
- * piece and then copy them all to the heap. Gathered in one buffer that is used again, they go straight to the kernel.
+ * MQTT.js writes a packet in up to seven pieces. Node would queue each piece and then copy them all to the heap.
+ * Gathered in one buffer that is used again, they go straight to the kernel, by the next tick at the latest.
  */
 export function gatherWrites(socket: Socket): void {
-  Object.assign(socket, { write, cork, uncork: flush });
+  // Without `cork`, MQTT.js does not ask for a tick of its own for each packet.
+  Object.assign(socket, { write, cork: undefined, uncork: flush });
 }

@@ -1,4 +1,5 @@
 import { Socket } from 'node:net';
+import { urlToHttpOptions } from 'node:url';
 import mqtt, { type IClientOptions, type MqttClient } from 'mqtt';
 import type { Greeting } from './link.ts';
 import { clientOptions, MAX_PACKET_BYTES, type MqttSettings, oversizedPacket } from './mqtt-options.ts';
@@ -10,19 +11,19 @@ const MQTT_PORT = 1883;
 /** Starts to connect. A packet past the limit is an error of the client's stream: only MQTT 5 can tell the broker of it. */
 export function openClient(settings: MqttSettings, version: 4 | 5, greeting?: Greeting): MqttClient {
   const options = clientOptions(settings, version, greeting);
-  // MQTT.js reads the URL, and makes every kind of connection but a direct one over plain TCP.
-  const stock = mqtt.connect(settings.broker, { ...options, manualConnect: true });
-  const { protocol, host = '', port, socksProxy, username, password } = stock.options;
-  const isPlain = (protocol === 'mqtt' || protocol === 'tcp') && !socksProxy;
-  const client = isPlain
-    ? plainClient(host, port || MQTT_PORT, Object.assign(options, { username, password }))
-    : guarded(stock.connect());
+  const url = new URL(settings.broker);
+  const isPlain = url.protocol === 'mqtt:' || url.protocol === 'tcp:';
+  const client = isPlain ? plainClient(url, options) : guarded(mqtt.connect(settings.broker, options));
   if (client.stream instanceof Socket) client.stream.setNoDelay(true);
   return client;
 }
 
-function plainClient(host: string, port: number, options: IClientOptions): MqttClient {
-  return new mqtt.MqttClient(() => connectPlain(host, port), options);
+/** Unlike `mqtt.connect`, it loads no code for TLS or WebSocket. A login in the URL wins, as it does there. */
+function plainClient(url: URL, options: IClientOptions): MqttClient {
+  const { hostname, port = MQTT_PORT } = urlToHttpOptions(url);
+  if (url.username || url.password) options.username = decodeURIComponent(url.username);
+  if (url.password) options.password = decodeURIComponent(url.password);
+  return new mqtt.MqttClient(() => connectPlain(decodeURIComponent(String(hostname)), Number(port)), options);
 }
 
 function guarded(client: MqttClient): MqttClient {

@@ -83,6 +83,12 @@ test('B3: a refused login is named and tried again until the broker takes it', a
   await expect.poll(() => device.ups).toHaveLength(1);
 });
 
+test('a login in the URL is decoded, and wins over the one in the settings', async (context) => {
+  const { port } = await stockBroker(context, 'mosquitto', { users: { 'd@v': 'p/é 1' } });
+  const device = watched({ broker: `mqtt://d%40v:p%2F%C3%A9%201@localhost:${port}`, username: 'x', password: 'y' });
+  await expect.poll(() => device.ups).toHaveLength(1);
+});
+
 test('B3: the wait after a refusal doubles, with jitter, up to 30 s', () => {
   const [first, second] = [new Retry(), new Retry()].map((retry) =>
     Array.from({ length: 12 }, () => retry.afterFailure(true)),

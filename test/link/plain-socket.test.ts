@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { Writable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
@@ -11,9 +10,13 @@ import { connectPlain } from '../../src/link/plain-socket.ts';
 const CONNACK = Buffer.from([0x20, 2, 0, 0]);
 
 async function listening() {
-  const server = createServer({ noDelay: true }, (far) => onTestFinished(() => far.on('error', () => {}).destroy()));
+  const sockets = [];
+  const server = createServer({ noDelay: true }, (far) => sockets.push(far.on('error', () => {})));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close());
+  onTestFinished(() => {
+    server.close();
+    for (const far of sockets) far.destroy();
+  });
   return server;
 }
 
@@ -47,23 +50,14 @@ test('what a slow reader has not taken is not overwritten by the packets of othe
   expect(Buffer.concat(await slow.far.toArray()).equals(Buffer.from(sent.join('')))).toBe(true);
 });
 
-test('a parser that is busy gets bytes of its own, in order', async () => {
-  const { near, far } = await pair();
-  const taken = [];
-  const held = [];
-  const write = (bytes, _, done) => {
-    if (taken.push(bytes.toString()) === 1) held.push(done);
-    else done();
-  };
-  near.pipe(new Writable({ write }));
-  const packets = ['one', 'two', 'six'].map(published);
-  for (const packet of packets) {
-    const before = near.bytesRead;
-    far.write(packet);
-    await expect.poll(() => near.bytesRead).toBe(before + packet.length);
-  }
-  held[0]();
-  await expect.poll(() => taken).toEqual(packets.map(String));
+test('a broker that floods a link before it has accepted it is dropped', async () => {
+  const server = await listening();
+  const link = new MqttLink({ broker: `mqtt://127.0.0.1:${server.address().port}`, mqttVersion: '3.1.1' }, systemClock);
+  onTestFinished(() => link.stop());
+  const atLeastOnce = Buffer.from([0x32, 5, 0, 1, 0x74, 0, 1]);
+  server.on('connection', (far) => far.write(Buffer.concat([atLeastOnce, atLeastOnce])));
+  const error = await new Promise((down) => link.start({ up() {}, down, message() {} }));
+  expect(error.message).toContain('before it accepted the connection');
 });
 
 test('two links get their own messages whole, however the bytes are cut and interleaved', async () => {
