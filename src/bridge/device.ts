@@ -163,6 +163,7 @@ export class Device {
       if (profile.audio.listen === 'wake' && !wakeSpotter)
         throw new VoxpinError('usage', 'listening for a wake phrase needs audio.wakePhrase in the profile');
       await this.#board.claim(profile, actuators);
+      this.#executor.start();
       this.#board.inputChanges.on((change) => this.#inputChanged(change));
       await speaker.start();
       await this.#listening.start(wakeSpotter);

@@ -49,7 +49,8 @@ export class Executor {
   readonly #events: Events;
   readonly #answers = new Recent<string, Promise<CommandResult>>(REMEMBERED_REQUESTS);
   readonly #rate: RateLimit;
-  #handlers: Map<string, Handler> | undefined;
+  /** Empty until the start. */
+  #handlers: Map<string, Handler> | undefined = new Map();
 
   constructor(parts: ExecutorParts, board: Board, events: Events) {
     const { profile, actuators, commands = [] } = parts;
@@ -58,6 +59,11 @@ export class Executor {
     this.#board = board;
     this.#rate = new RateLimit(MAX_COMMANDS_PER_S, 10 * MAX_COMMANDS_PER_S, parts.clock);
     this.#events = events;
+  }
+
+  /** Call it once the board has claimed its actuators. */
+  start(): void {
+    this.#handlers = undefined;
   }
 
   /** Never rejects. The profile's commands have had their effect by the time this returns. */

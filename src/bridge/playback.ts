@@ -61,10 +61,14 @@ export class Playback {
     return bytes >= MAX_QUEUED_BYTES || this.#queue.length >= MAX_QUEUED_CLIPS;
   }
 
+  get #heard(): boolean {
+    return !this.#speaker.silence || this.output.observed;
+  }
+
   /** What to queue for a sound. One that nobody will hear need not be decoded, held in memory or resampled. */
   toQueue(frame: ReceivedFrame): Audio {
     const speaker = this.#speaker;
-    if (!speaker.silence || this.output.observed) return { samples: frame.samples, sampleRate: frame.sampleRate };
+    if (this.#heard || !speaker.silence) return { samples: frame.samples, sampleRate: frame.sampleRate };
     return { samples: speaker.silence(frame.spanMs), sampleRate: speaker.sampleRate };
   }
 
@@ -111,7 +115,7 @@ export class Playback {
     const clip = this.#playing || this.#held ? undefined : this.#queue.shift();
     if (!clip) return;
     const { leadInMs } = this.#options;
-    const gain = this.#speaker.silence && !this.output.observed ? () => 1 : this.#options.gain;
+    const gain = this.#heard ? this.#options.gain : () => 1;
     const parts = { clock: this.#clock, sampleRate: this.#speaker.sampleRate, leadInMs, output: this.output, gain };
     this.#playing = { sound: new Rendition(clip, parts), controller: new AbortController() };
     this.#tail.clear();

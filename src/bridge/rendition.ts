@@ -74,6 +74,7 @@ export class Rendition implements Sound {
   /** Ends it at once, and forgets what has not been taken. */
   cut(): void {
     this.#over = true;
+    this.starved = false;
     this.#release();
     this.clip.cut();
   }

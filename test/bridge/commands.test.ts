@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { Device } from '../../src/bridge/device.ts';
+import { VirtualPins } from '../../src/hardware/virtual/pins.ts';
 import { virtualDevice } from '../support/virtual-device.ts';
 
 const param = (name, value, normValue) => ({ name, value, normValue });
@@ -197,4 +199,14 @@ test('a command from code may take time, fail, or run out of it', async () => {
     { ok: false, error: 'no water' },
     { code: 'command_timeout' },
   ]);
+});
+
+test('a command that comes before the pins are claimed is refused, and spoils no later one', async () => {
+  const { device: other, clock, link, microphone, speaker } = await virtualDevice();
+  await other.stop();
+  const device = new Device({ profile: other.profile, clock, link, microphone, speaker, pins: new VirtualPins(clock) });
+  const lightOn = { name: 'set_light', params: { value: true } };
+  expect(await device.run(lightOn)).toMatchObject({ ok: false, code: 'unknown_command' });
+  await device.start();
+  expect(await device.run(lightOn)).toEqual({ ok: true, state: { light: true } });
 });

@@ -143,3 +143,13 @@ test('a speaker that fails or hangs is reported, and the next reply plays', asyn
   expect(rig.events.of('playback')).toMatchObject([{ taskId: 'c' }]);
   expect(rig.device.state).toBe('idle');
 });
+
+test('a speaker that hangs once its dry sound is interrupted is reported too', async () => {
+  const play = (sound) => sound.each(() => {}).then(() => new Promise(() => {}));
+  const speaker = { sampleRate: 16_000, start: async () => {}, stop: async () => {}, play };
+  const rig = await virtualDevice({}, { speaker });
+  rig.voice('a', ramp(160), { seq: 0 });
+  rig.device.interrupt();
+  await rig.clock.advance(20_000);
+  expect(rig.events.of('error')).toMatchObject([{ code: 'speaker_stalled' }]);
+});
