@@ -87,7 +87,7 @@ export const TUNING: SentenceSet = {
     hey can you do that; take the computer; he can pay later; hey come to dinner; I said hey computer`),
 };
 
-/** Other things, sentences and speakers than any that the recogniser was tuned on. Whoever tunes on it must replace it. */
+/** No setting of the recogniser was chosen by these. Whoever tunes on them must replace them. */
 export const HELD_OUT: SentenceSet = {
   voices: ['slt', 'rms', 'awb', 'kal16'],
   tools: [
