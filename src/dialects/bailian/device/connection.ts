@@ -71,7 +71,6 @@ function startParameters({ profile, device: { clientId, context } }: Task): obje
 export class BailianConnection extends Connection {
   readonly #listener: TaskListener;
   readonly #taskId = randomUUID();
-  readonly #heartbeat: Timer;
   readonly #listeningLimit: Timer;
   #dialogId: string | undefined;
 
@@ -88,8 +87,7 @@ export class BailianConnection extends Connection {
     });
     this.#listener = listener;
     this.#listeningLimit = new Timer(parts.clock);
-    this.#heartbeat = new Timer(parts.clock);
-    this.#beatLater();
+    this.keepAlive(HEARTBEAT_MS, () => this.direct('HeartBeat'));
   }
 
   get dialogId(): string | undefined {
@@ -117,31 +115,19 @@ export class BailianConnection extends Connection {
   }
 
   override close(): Promise<void> {
-    this.#clearTimers();
+    this.#listeningLimit.clear();
     if (this.greeted) this.direct('Stop');
     return super.close();
   }
 
   override terminate(): void {
-    this.#clearTimers();
+    this.#listeningLimit.clear();
     super.terminate();
   }
 
   #write(action: string, payload: object): void {
     const header = { action, task_id: this.#taskId, streaming: 'duplex' };
     this.send(JSON.stringify({ header, payload: { ...TASK, ...payload } }));
-  }
-
-  #beatLater(): void {
-    this.#heartbeat.set(HEARTBEAT_MS, () => {
-      this.direct('HeartBeat');
-      this.#beatLater();
-    });
-  }
-
-  #clearTimers(): void {
-    this.#heartbeat.clear();
-    this.#listeningLimit.clear();
   }
 
   #receive(text: string, stale: boolean): void {

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { SPEECH_RATE } from '../../../audio/pcm.ts';
-import { Timer } from '../../../core/clock.ts';
 import { VoxpinError } from '../../../core/errors.ts';
 import { base64Of } from '../../../protocol/voice-frame.ts';
 import { parseJson, parseWith } from '../../../transport/json-rpc.ts';
@@ -46,7 +45,6 @@ export class JoyinsideConnection extends Connection {
   readonly #listener: ChatListener;
   readonly #botId: string;
   readonly #extension: ExtensionParts;
-  readonly #ping: Timer;
 
   constructor({ url, token, botId, sessionId }: Entry, parts: SessionParts, listener: ChatListener) {
     const { userId = botId, city } = parts.manifest.context;
@@ -65,7 +63,6 @@ export class JoyinsideConnection extends Connection {
     // A server knows the device by its bot.
     const manifest = { ...parts.manifest, clientId: botId };
     this.#extension = { ...parts, manifest, send: (text) => this.send(text), turnOf: listener.turnOf };
-    this.#ping = new Timer(parts.clock);
   }
 
   sendContent(contentType: string, content?: object): void {
@@ -81,16 +78,6 @@ export class JoyinsideConnection extends Connection {
 
   sendEvent(eventType: string, eventData?: object): void {
     this.sendContent('EVENT', { eventType, eventData });
-  }
-
-  override close(): Promise<void> {
-    this.#ping.clear();
-    return super.close();
-  }
-
-  override terminate(): void {
-    this.#ping.clear();
-    super.terminate();
   }
 
   #configure(): void {
@@ -113,15 +100,8 @@ export class JoyinsideConnection extends Connection {
     }
     if (this.greeted) return;
     this.markGreeted();
-    this.#pingLater();
+    this.keepAlive(PING_MS, () => this.sendContent('PING'));
     this.#parts.ready({ images: false, marksEnds: true, frameMs: FRAME_MS });
-  }
-
-  #pingLater(): void {
-    this.#ping.set(PING_MS, () => {
-      this.sendContent('PING');
-      this.#pingLater();
-    });
   }
 
   #receive(data: string | Buffer, stale: boolean): void {

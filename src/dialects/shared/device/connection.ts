@@ -72,6 +72,7 @@ export class Connection {
   readonly #name: string;
   readonly #secrets: readonly (string | undefined)[];
   readonly #timer: Timer;
+  readonly #keepAlive: Timer;
   readonly #socket: Socket;
   #state: 'dialling' | 'open' | 'closed' = 'dialling';
   #greeted = false;
@@ -105,6 +106,7 @@ export class Connection {
       // Later pings are measured against it.
       this.#socket.ping();
     });
+    this.#keepAlive = new Timer(clock);
     this.#timer = new Timer(clock);
     this.#timer.set(timeoutMs, () =>
       this.fail('session_timeout', `sent no ${handshake.greeting} within ${timeoutMs / 1000} s`),
@@ -129,6 +131,14 @@ export class Connection {
 
   ping(answered: (lateMs: number) => void): void {
     this.#socket.ping(answered);
+  }
+
+  /** Calls `send` at each interval until the connection ends, for a server that wants a ping in its own protocol. */
+  keepAlive(intervalMs: number, send: () => void): void {
+    this.#keepAlive.set(intervalMs, () => {
+      this.keepAlive(intervalMs, send);
+      send();
+    });
   }
 
   close(): Promise<void> {
@@ -161,6 +171,7 @@ export class Connection {
   #release(): void {
     this.#state = 'closed';
     this.#timer.clear();
+    this.#keepAlive.clear();
   }
 
   #receive(data: string | Buffer, stale: boolean): void {
