@@ -1,0 +1,3 @@
+import { testDialect } from './suite.ts';
+
+testDialect('bailian');
