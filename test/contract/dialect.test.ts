@@ -4,6 +4,7 @@ import { concat, durationMs, sampleCount, slices, tone } from '../../src/audio/p
 import { Device } from '../../src/bridge/device.ts';
 import type { Agent } from '../../src/conversation/agent.ts';
 import { systemClock as clock } from '../../src/core/clock.ts';
+import { VoxpinError } from '../../src/core/errors.ts';
 import { Events } from '../../src/core/events.ts';
 import { STALE_MS } from '../../src/core/heartbeat.ts';
 import { DIALECT_NAMES, DIALECTS } from '../../src/dialects/index.ts';
@@ -94,6 +95,12 @@ describe.each(DIALECT_NAMES)('our %s device against our server', (name) => {
     const { manifest, answer } = await ask('开灯 🔦 "quoted" \\ end');
     expect(manifest.tools).toEqual(device.tools);
     expect(await answer('灯 is "on".')).toMatchObject({ outcome: 'done', reply: '灯 is "on".' });
+  });
+
+  test('an agent that cannot be reached is named as the cause', async () => {
+    const open = () => Promise.reject(new VoxpinError('agent_unreachable', 'the agent is switched off'));
+    const { log } = await startDevice((await serve({ ...puppet().agent, open })).url);
+    expect((await log.next('error')).message).toContain('the agent is switched off');
   });
 
   test('speech arrives whole with its end marked, and so does a spoken reply', async () => {

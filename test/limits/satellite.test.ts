@@ -78,6 +78,13 @@ test('an extension that never ends is refused past 1 MB', async () => {
   await expectWorking(120);
 });
 
+test('an extension in tiny pieces is refused, since each piece would copy all before it', async () => {
+  const { device, join } = await start();
+  const { send } = await join();
+  for (const length of [60_000, 1]) send({ type: 'Voxpin', json: Buffer.alloc(length), more: true });
+  await device.events.next('error', { code: 'bad_message' });
+});
+
 /** Sound for as long as it is read. */
 const endless = (header) => (response) => void flood(response, Buffer.alloc(MB / 16), header);
 

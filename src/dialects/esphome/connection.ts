@@ -156,6 +156,8 @@ export class Connection {
   }
 
   #assemble({ json, more }: Message<'Voxpin'>): Extension | undefined {
+    // Each piece copies all before it, so there must be few.
+    if (more && json.length < PIECE_BYTES / 2) throw new VoxpinError('bad_message', 'cut a message into small pieces');
     const all = Buffer.concat([this.#pieces, json]);
     if (all.length > MAX_MESSAGE_BYTES) throw new VoxpinError('too_large', 'sent a message of over 1 MB');
     this.#pieces = more ? all : Buffer.alloc(0);

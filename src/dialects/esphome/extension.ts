@@ -8,7 +8,7 @@ import { commandSchema } from '../../conversation/command.ts';
 import { imageSchema } from '../../conversation/image.ts';
 import { contextFields, idSchema } from '../../conversation/manifest.ts';
 import { parseJson, parseWith } from '../../transport/json-rpc.ts';
-import { resultSchema, toolsSchema } from '../shared/schemas.ts';
+import { codeSchema, resultSchema, toolsSchema } from '../shared/schemas.ts';
 
 /** How Voxpin's device starts the `serverInfo` of its HelloResponse. */
 export const VOXPIN = 'voxpin';
@@ -24,6 +24,8 @@ const extensionSchema = z.discriminatedUnion('type', [
     context: z.object(contextFields),
     tools: toolsSchema,
   }),
+  /** Why the hub has no session for the device. It then closes the connection. */
+  z.object({ type: z.literal('refusal'), code: codeSchema, message: z.string() }),
   /** Comes before each VoiceAssistantRequest. With `text`, no sound follows. */
   z.object({
     type: z.literal('question'),

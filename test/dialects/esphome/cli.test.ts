@@ -71,6 +71,15 @@ test.for([
   expect(asked).toMatchObject({ code: 0, stdout: expect.stringContaining('The light is on.') });
 });
 
+test('a device that is its own hub names the agent that it cannot reach', async () => {
+  const profile = { ...SATELLITE, esphome: { port: await freePort(), key: KEY } };
+  const path = await scratch({ 'p.json': JSON.stringify(profile) });
+  const agent = `ws://127.0.0.1:${await freePort()}`;
+  const asked = await run('ask', '--profile', path('p.json'), '--text=hi', '--speaker=none', `--agent=ws=${agent}`);
+  expect(asked).toMatchObject({ code: 1, stderr: expect.stringContaining(agent) });
+  expect(asked.stdout + asked.stderr).not.toContain('no hub has asked');
+});
+
 test('init gives each profile a key of its own, in a file that others cannot read', async () => {
   const path = await scratch();
   const keys = [];

@@ -12,7 +12,7 @@ import { Retry } from '../../../transport/retry.ts';
 import { checkKey, deviceEndpoint, type Endpoint } from '../settings.ts';
 import { identityOf } from './identity.ts';
 import { type Listener, listen } from './listener.ts';
-import { Satellite } from './satellite.ts';
+import { type CloseEffect, Satellite } from './satellite.ts';
 
 type Parts = ChannelParts & { readonly secureContext: SecureContext | undefined };
 
@@ -63,7 +63,7 @@ class EsphomeChannel implements DeviceChannel {
         this.#readyAt = this.#parts.clock.now();
         this.#timer.clear();
       },
-      closed: (error, mattered) => this.#closed(error, mattered),
+      closed: (error, effect) => this.#closed(error, effect),
     });
     this.#open();
   }
@@ -127,11 +127,15 @@ class EsphomeChannel implements DeviceChannel {
     else this.#satellite?.accept(socket, this.url);
   }
 
-  #closed(error: VoxpinError, mattered: boolean): void {
+  #closed(error: VoxpinError, effect: CloseEffect): void {
     const readyAt = this.#readyAt;
     if (this.#at) {
+      if (effect === 'failed') {
+        this.#timer.clear();
+        this.#bridge.failed(error);
+      }
       // Tools come and go, and so do checks of the port.
-      if (!mattered && !['link_lost', 'session_timeout'].includes(error.code)) this.#bridge.refused(error);
+      if (effect === 'none' && !['link_lost', 'session_timeout'].includes(error.code)) this.#bridge.refused(error);
       return;
     }
     this.#readyAt = undefined;

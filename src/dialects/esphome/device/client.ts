@@ -109,6 +109,8 @@ export class Client {
         this.extended = true;
         this.#send({ type: 'manifest', ...manifest });
         break;
+      case 'refusal':
+        throw new VoxpinError(message.code, `refused the device: ${message.message}`);
       case 'command':
         this.hasCommanded = true;
         bridge

@@ -13,12 +13,18 @@ import { Timers } from './timers.ts';
 
 export const MAX_CLIENTS = 16;
 
+/**
+ * `lost`: the device depended on the client, and the bridge has been told. `failed`: the stand-in has left without
+ * becoming the hub, and there is no other.
+ */
+export type CloseEffect = 'lost' | 'failed' | 'none';
+
 export interface SatelliteParts extends DeviceParts {
   readonly secureContext: SecureContext | undefined;
   /** A client has become the hub. */
   ready(): void;
-  /** A client's connection has ended. If it `mattered`, the bridge has been told. */
-  closed(error: VoxpinError, mattered: boolean): void;
+  /** A client's connection has ended. */
+  closed(error: VoxpinError, effect: CloseEffect): void;
 }
 
 /**
@@ -125,7 +131,8 @@ export class Satellite {
       this.#parts.bridge.lost(error);
       this.#chooseHub();
     }
-    this.#parts.closed(error, mattered);
+    const failed = client.extended && !this.#hub;
+    this.#parts.closed(error, mattered ? 'lost' : failed ? 'failed' : 'none');
   }
 
   #chooseHub(): void {

@@ -9,6 +9,7 @@ import { Timer } from '../../../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../../../core/errors.ts';
 import { packageVersion } from '../../../core/package-version.ts';
 import type { RateLimit } from '../../../core/rate-limit.ts';
+import { shorten } from '../../../core/shorten.ts';
 import type { PlatformSettings } from '../../../profile/platform-settings.ts';
 import type { Profile } from '../../../profile/schema.ts';
 import { messageRate } from '../../../transport/message-rate.ts';
@@ -19,6 +20,8 @@ import { API_VERSION, FEATURE, type Message } from '../messages.ts';
 import { COMMAND_MS, EntityTools } from './entity-tools.ts';
 import type { Sounds } from './sounds.ts';
 import { Turns } from './turns.ts';
+
+const MAX_REFUSAL_LENGTH = 1200;
 
 export interface HubParts extends ServeParts<Profile> {
   readonly agent: Agent;
@@ -101,6 +104,9 @@ export class Session implements Caller {
   async end(error?: VoxpinError): Promise<void> {
     if (this.#ended) return;
     this.#ended = true;
+    if (error && this.#extended && !this.#agent) {
+      this.#connection.send({ type: 'refusal', code: error.code, message: shorten(error.message, MAX_REFUSAL_LENGTH) });
+    }
     const closed = this.#connection.close();
     this.#timer.clear();
     this.#turns?.close();
