@@ -38,7 +38,7 @@ const format = z.object({
   codec: z.enum(['pcm', 'opus'], 'must be pcm or opus: the stand-in has no other').default('pcm'),
   sampleRate: numeric.pipe(z.literal([16_000, 24_000, 32_000])).default(16_000),
   frameSizeMs: numeric.pipe(z.int().min(10).max(120)).optional(),
-  frameSize: numeric.optional(),
+  frameSize: numeric.pipe(z.int().nonnegative()).optional(),
 });
 
 export const audioSettingsSchema = z.object({

@@ -100,6 +100,25 @@ test('binary Opus is refused until it is agreed, and then goes both ways in the 
   expect(packets.map((bytes) => decoder.decode(bytes).length / 32)).toEqual([40, 40, 40]);
 });
 
+test('joined Opus packets are cut by frameSize, which cannot make the work endless', async () => {
+  const { url, heard, next } = await standIn(PROFILE);
+  const board = await enter(url);
+  const update = (frameSize) =>
+    board.send(event('CLIENT_VOICE_CHAT_UPDATE', { audio: { binary: true, input: { codec: 'opus', frameSize } } }));
+  for (const frameSize of [-1, 1e-9]) {
+    update(frameSize);
+    expect((await board.take(is(400))).at(-1).msg).toContain('frameSize');
+  }
+  const packet = new Encoder({ channels: 1, sample_rate: 16_000 }).encode(tone(440, 60));
+  update(String(packet.length));
+  board.send(Buffer.concat([packet, packet]));
+  await next(({ frame }) => frame?.seq === 1);
+  board.send(Buffer.concat(Array(501).fill(packet)));
+  board.send(event('CLIENT_AUDIO_FINISH'));
+  expect((await board.take(is(500))).at(-1).msg).toContain('500 Opus packets');
+  expect(heard.map(({ type }) => type)).toEqual(['audio', 'audio', 'cancel']);
+});
+
 test('an interruption reaches the agent, and a second socket for the bot throws the first out', async () => {
   const { url, next } = await standIn(PROFILE);
   const board = await enter(url);

@@ -15,6 +15,8 @@ import { Responder } from './responder.ts';
 
 /** The vendor's shortest, for a device that names no length. */
 const FRAME_MS = { pcm: 360, opus: 60 };
+/** In one message. It is 30 s at the usual length, and bounds the time that one message takes to decode. */
+const MAX_PACKETS = 500;
 const DEFAULT_SOUND = { aue: 'pcm', bit: 16, channels: 1, sr: '16000' };
 
 type ContentOf<Type> = Extract<DeviceMessage, { contentType: Type; content: unknown }>['content'];
@@ -111,6 +113,12 @@ export class Session extends VendorSession {
   #hear(bytes: Buffer, stale: boolean): void {
     const { codec, frameSize } = this.#audio.input;
     const size = (codec === 'opus' && frameSize) || bytes.length;
+    if (bytes.length > size * MAX_PACKETS) {
+      // If this is the start of a question, the rest of it must not pass for the whole.
+      if (!this.rounds?.hearing) this.rounds?.startSpeech();
+      this.failQuestion(new VoxpinError('too_large', `a message holds more than ${MAX_PACKETS} Opus packets`));
+      return;
+    }
     for (let at = 0; at < bytes.length; at += size) this.rounds?.hear(bytes.subarray(at, at + size), stale);
   }
 
