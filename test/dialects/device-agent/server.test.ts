@@ -66,6 +66,22 @@ function reply({ caller, turn }, text) {
   caller.emit({ type: 'finished', turn, final: true });
 }
 
+test('firmware with a voice socket gets one answer to each typed question, however the reply ends', async () => {
+  const { url, voiceUrl, asked } = await serve({ timeouts: { lingerMs: 20 } });
+  const firmware = await client(url, at('out'));
+  await greeted(voiceUrl);
+  const ask = async (prompt, ...endings) => {
+    await firmware.publish(at('in'), { prompt });
+    const { caller, turn } = await asked.next(ofType('text'));
+    for (const part of [{ type: 'delta', text: prompt }, ...endings]) caller.emit({ ...part, turn });
+    const answer = await firmware.next();
+    expect([answer.text, answer.error]).toEqual([prompt, undefined]);
+  };
+  await ask('unmarked', { type: 'audio', frame: { samples: tone(440, 100), sampleRate: 16_000 } });
+  await ask('failed when whole', { type: 'finished', final: false }, { type: 'failed', code: 'busy', message: 'late' });
+  await ask('usual', { type: 'finished', final: true });
+});
+
 test.for(['no voice socket', 'a voice socket'])(
   'firmware with %s is asked by its DeviceSpec, and gets its answer over MQTT',
   async (kind) => {

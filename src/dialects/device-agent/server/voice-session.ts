@@ -41,6 +41,8 @@ export class VoiceSession extends VendorSession implements DeviceSession {
   #saidGoodbye = false;
   /** Of the reply that is going out. */
   #text = '';
+  /** Whether the reply that is going out over MQTT has been sent as far as it has come. */
+  #answered = false;
   /** The reply that the last message on the socket was about. */
   #named: Reply | undefined;
 
@@ -102,6 +104,7 @@ export class VoiceSession extends VendorSession implements DeviceSession {
     const { taskId, prompt } = task;
     if (!reply.started) this.#text = '';
     if (part.type === 'text') this.#text += part.text;
+    if (!reply.started || part.type === 'text') this.#answered = false;
     if (part.type === 'call') this.writeCall(part.call, taskId);
     else if (part.type === 'instruction') this.#instruct(part.data, taskId);
     else if (prompt) this.#answer(prompt, part);
@@ -196,10 +199,11 @@ export class VoiceSession extends VendorSession implements DeviceSession {
     if (['transcript', 'text', 'text-end', 'sound'].includes(part.type)) this.#named = reply;
   }
 
+  /** Firmware takes each answer for that of its next question, so a text is sent once, at the first sign of its end. */
   #answer(prompt: Prompt, part: Part): void {
-    const isWhole = part.type === 'text-end' || part.type === 'failed';
-    if (isWhole && this.#device)
-      this.#devices.answer(this.#device.address, prompt, this.#text, part.type === 'failed' ? part.error : undefined);
+    if (this.#answered || !this.#device || !['text-end', 'end', 'failed'].includes(part.type)) return;
+    this.#devices.answer(this.#device.address, prompt, this.#text, part.type === 'failed' ? part.error : undefined);
+    this.#answered = true;
   }
 
   #instruct(data: unknown, round: string | undefined): void {
