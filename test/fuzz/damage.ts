@@ -6,6 +6,9 @@ export const SEED = Number(process.env.FUZZ_SEED ?? 1);
 export const PATIENT = { timeout: 60_000 + RUNS * 50 };
 export const campaign = (scale = 1) => ({ seed: SEED, numRuns: Math.ceil(RUNS * scale) });
 
+export const FAULTS_OF_OURS =
+  /Cannot read prop|is not a function|is not iterable|Cannot destructure|out of range|Invalid (typed )?array/;
+
 export const INHERITED = ['__proto__', 'constructor', 'toString', 'length'];
 const ODD = [
   null,

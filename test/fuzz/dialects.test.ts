@@ -18,15 +18,13 @@ import { VirtualSpeaker } from '../../src/hardware/virtual/speaker.ts';
 import { defineProfile } from '../../src/profile/profile.ts';
 import { MqttLink } from '../../src/transport/mqtt/mqtt-link.ts';
 import { stockBroker } from '../support/vendor-platform.ts';
-import { byteEdits, edited, INHERITED, oddValue, PATIENT, placesIn, RUNS, SEED } from './damage.ts';
+import { byteEdits, edited, FAULTS_OF_OURS, INHERITED, oddValue, PATIENT, placesIn, RUNS, SEED } from './damage.ts';
 
 /** About one message in this many is damaged, so that a conversation still gets far. */
 const ONE_IN = 5;
 const TURNS = Math.ceil(RUNS / 20);
 /** Past all of a device's time limits. */
 const ENDLESS_MS = 200_000;
-const FAULTS_OF_OURS =
-  /Cannot read prop|is not a function|is not iterable|Cannot destructure|out of range|Invalid (typed )?array/;
 
 const blow = fc.record({
   lot: fc.nat(ONE_IN - 1),

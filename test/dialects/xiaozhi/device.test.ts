@@ -409,6 +409,14 @@ describe('discovery', () => {
     expect(server.requests[1].url).toBe('/xiaozhi/ota/activate');
   });
 
+  test('a server that gives a new code each time is not asked any faster', async () => {
+    const asked = [];
+    const discovery = () => (asked.push(clock.now()) < 5 ? [200, { activation: { code: asked.length } }] : undefined);
+    const { clock, server } = await startServer({ discovery });
+    await (await startDevice(clock, server.discoveryUrl)).log.next('state', { state: 'idle' });
+    expect(asked[4] - asked[1]).toBeGreaterThanOrEqual(9000);
+  });
+
   test("the profile's token does not follow discovery to another server", async () => {
     const discovery = () => [200, { websocket: { url: server.socketUrl.replace('127.0.0.1', 'localhost') } }];
     const { clock, server } = await startServer({ discovery });

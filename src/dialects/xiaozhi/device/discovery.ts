@@ -17,8 +17,14 @@ const PENDING = 202;
 const replySchema = z.object({
   websocket: z
     .object({
-      url: z.url({ protocol: /^wss?$/, error: 'must be a URL that starts with ws:// or wss://' }),
-      token: z.string().nullish(),
+      url: z
+        .url({ protocol: /^wss?$/, error: 'must be a URL that starts with ws:// or wss://' })
+        .regex(/^[^#]*$/, 'must have no #'),
+      token: z
+        .string()
+        .trim()
+        .regex(/^[ -~]*$/, 'must be printable ASCII, since it goes in a header')
+        .nullish(),
     })
     .nullish(),
   mqtt: z.unknown().optional(),
@@ -65,7 +71,7 @@ export async function discover(server: Endpoint, parts: DiscoveryParts): Promise
       if (!code && !challenge) return endpointIn(reply, server);
       const latest = adviceFor(code, message);
       if (latest !== advice) parts.unclaimed(latest);
-      else await sleep(clock, POLL_MS, signal);
+      if (advice !== undefined) await sleep(clock, POLL_MS, signal);
       advice = latest;
       // As the firmware does, it asks for the code again after ten tries, since a code expires.
       for (let tries = 0; challenge && tries < 10; tries++) {
