@@ -31,5 +31,6 @@ test('a long refusal that repeats the key is not cut in the middle of it', async
   const key = 'sk-0123456789abcdef0123456789abcdef';
   const header = { event: 'task-failed', error_code: 'InvalidApiKey', error_message: `${'错'.repeat(280)}${key}` };
   const { log } = await deviceOf((stub) => stub.send({ header, payload: {} }), key);
-  expect((await log.next('error')).message).toMatch(/\(错{280}\)/);
+  const { message } = await log.next('error');
+  expect([message.includes('错'.repeat(280)), message.includes(key.slice(0, 4))]).toEqual([true, false]);
 });
