@@ -74,7 +74,7 @@ export interface ChannelListener {
   /** A connection or a server that was there is gone. As `failed`, and outputs that must not outlast it go safe. */
   lost(error: VoxpinError): void;
 
-  /** Something has come from the other side, which keeps the pin guard content. */
+  /** Something has come from the other side, which shows the pin guard that the link is alive. */
   alive(): void;
   /** In order. Without a turn it belongs to the latest. The bridge drops what belongs to an abandoned turn. */
   receive(reply: Reply<string | undefined>): void;

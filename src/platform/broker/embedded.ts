@@ -18,7 +18,7 @@ import { deviceIdOf } from './topic-template.ts';
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 const PLATFORM_BUFFER_BYTES = 8 * 1024 * 1024;
 /** What aedes says of a client that has merely gone, or whose refusal is logged where it is made. */
-const NOT_NEWS = /keep alive timeout|did not arrive in time|connection closed|protocol version|not authorized/;
+const NOT_LOGGED = /keep alive timeout|did not arrive in time|connection closed|protocol version|not authorized/;
 
 /**
  * aedes reads no more from a publisher until each subscriber has drained, so one frozen device would stall the platform
@@ -38,7 +38,7 @@ function neverPushBack(socket: Connection): void {
  * together: with the same share it would fall ever further behind on a busy machine. Asking a stream for more than it
  * has takes nothing from it and enlarges its buffer.
  */
-function widen(socket: Connection): void {
+function enlargeReadBuffer(socket: Connection): void {
   socket.read(PLATFORM_BUFFER_BYTES);
 }
 
@@ -52,7 +52,7 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
   const log = new BrokerLog(options.events);
   const turnAway = ({ id, conn }: Client, error: Error): void => {
     if (error instanceof VoxpinError) log.refused(error, id ?? undefined);
-    else if (!strangers.has(conn) && !('code' in error) && !NOT_NEWS.test(error.message))
+    else if (!strangers.has(conn) && !('code' in error) && !NOT_LOGGED.test(error.message))
       log.refusedAgain(
         new VoxpinError('not_mqtt', `it does not keep to MQTT 3.1.1: ${error.message}`),
         id ?? undefined,
@@ -73,7 +73,7 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
     authenticate(client, username, password, done) {
       if (isLogin(platformLogin, username, password)) {
         trusted.add(client);
-        widen(client.conn);
+        enlargeReadBuffer(client.conn);
       } else {
         neverPushBack(client.conn);
       }

@@ -40,7 +40,7 @@ export async function runMosquitto(
   await writeFile(join(folder, 'acl'), accessList ?? '', { mode: 0o600 });
   await writeFile(join(folder, 'mosquitto.conf'), `${settings.join('\n')}\n`);
 
-  // In a group of its own, it outlasts a Ctrl-C for as long as the platform needs to take its leave.
+  // Its own process group keeps a Ctrl-C from ending it before the platform has sent its last messages.
   const child = spawn('sh', ['-c', SCRIPT, 'sh', folder], { stdio: ['pipe', 'ignore', 'pipe'], detached: true });
   let state: 'starting' | 'running' | 'stopping' = 'starting';
   let log = '';

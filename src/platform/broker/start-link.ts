@@ -9,7 +9,7 @@ interface LinkUser extends Pick<LinkListener, 'message'> {
   readonly connectOptions?: Parameters<Link['start']>[1];
   /** Subscribes to the devices, on each new connection. */
   up(connection: Connection): Promise<void>;
-  /** Then starts what a broker may refuse by hanging up, which is no failure to start. False if the connection is gone. */
+  /** Then starts optional parts, which a broker may refuse by disconnecting. False if the connection is gone. */
   startOptional?(connection: Connection): Promise<boolean>;
   down(): void;
   report(error: unknown): void;
@@ -17,7 +17,7 @@ interface LinkUser extends Pick<LinkListener, 'message'> {
 
 /**
  * Starts a platform's link. Resolves once devices can be heard, and rejects at a failure before that, unless it
- * `startsOffline`. Later outages are reported, and mend by themselves.
+ * `startsOffline`. Later outages are reported, and the link reconnects by itself.
  */
 export function startLink(link: Link, user: LinkUser): Promise<void> {
   const { events, startsOffline, up, startOptional, down, report, message } = user;

@@ -22,7 +22,7 @@ export function sessionKey({ clientId, agentId }: Address): string {
   return `${clientId}/${agentId}`;
 }
 
-/** The task that a notification with bad params was meant for, where that much can be read. */
+/** The task that a notification with bad params was meant for, if its id can be read. */
 export function spoiledTask(call: RpcCall, error: VoxpinError): string | undefined {
   if (call.id !== undefined || error.code === 'unknown_method') return undefined;
   return taskSchema.safeParse(call.params).data?.taskId;

@@ -6,7 +6,7 @@ import type { Profile } from '../../../profile/schema.ts';
 import { deviceTopics } from './device-topics.ts';
 import { Gateway } from './gateway.ts';
 
-/** Resolves once devices can be heard, and rejects if the first connection fails. Later outages mend by themselves. */
+/** Resolves once devices can be heard, and rejects if the first connection fails. After that it reconnects by itself. */
 export async function serve(agent: Agent, parts: ServeParts<Profile>): Promise<Server> {
   const { profile, clock, events, wire, startsOffline } = parts;
   const teardown = new Teardown();

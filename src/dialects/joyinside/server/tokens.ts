@@ -25,7 +25,7 @@ const requestSchema = z
   })
   .refine(({ botId, vendorId }) => botId || vendorId, 'needs botId or vendorId');
 
-/** Gives tokens for signed requests, and knows them again. Each holds its expiry and a seal, so none is stored. */
+/** Gives tokens for signed requests, and knows them again. Each holds its expiry and an HMAC, so none is stored. */
 export class Tokens {
   readonly #keys: NonNullable<Profile['joyinside']>;
   readonly #clock: Clock;
