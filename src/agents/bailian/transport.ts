@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isLoopback, publicUrl } from '../../core/addresses.ts';
 import type { Clock } from '../../core/clock.ts';
+import { VoxpinError } from '../../core/errors.ts';
 import type { HttpClient } from '../../core/http.ts';
 import { urlUnder } from '../../core/http-api.ts';
 import type { HttpResponse } from '../../core/http-response.ts';
@@ -34,9 +35,12 @@ export class Transport {
     this.#http = httpClientFor(settings, clock, { headers: { [TOKEN_HEADER]: settings.token } });
   }
 
-  /** Reads the card once, for all sessions. */
+  /** Reads the card once, for all sessions. If that fails, the next call tries again. */
   route(): Promise<Route> {
-    this.#route ??= this.#readCard();
+    this.#route ??= this.#readCard().catch((error) => {
+      this.forgetCard();
+      throw error;
+    });
     return this.#route;
   }
 
@@ -72,19 +76,13 @@ export class Transport {
   }
 
   async #readCard(): Promise<Route> {
-    const { url: address, endpoint, stream, token, headers } = this.#settings;
-    const given = new URL(address);
-    const response = await this.#fetchCard(given);
+    const response = await this.#fetchCard(new URL(this.#settings.url));
     const card = parseAnswer(response, await response.text(), cardSchema, "an agent card's JSON");
-    const url = new URL(endpoint ?? card.url);
-    if (!endpoint && (token || headers) && !sameServer(url, given)) {
-      const problem = `names another server, ${publicUrl(url)}: to send it your token and headers, set agent.endpoint`;
-      throw response.error('bad_response', problem);
-    }
+    const url = endpointOf(this.#settings, card.url);
     return {
       url,
       streamUrl: urlUnder(url, '/stream'),
-      streams: stream ?? card.capabilities?.streaming ?? false,
+      streams: this.#settings.stream ?? card.capabilities?.streaming ?? false,
       takesIntents: card.capabilities?.extensions?.some(({ uri }) => uri === INTENT_EXTENSION) ?? false,
     };
   }
@@ -108,7 +106,15 @@ function unwrap(response: HttpResponse, text: string): Received {
   return { result, response };
 }
 
-export function sameServer(a: URL, b: URL): boolean {
+/** Where to post messages. A card cannot send the user's token and headers to another server. */
+export function endpointOf({ url, endpoint, token, headers }: SettingsOf<'bailian'>, named: string): URL {
+  const target = new URL(endpoint ?? named);
+  if (endpoint || !(token || headers) || sameServer(target, new URL(url))) return target;
+  const problem = `the card at ${publicUrl(url)} names another server, ${publicUrl(target)}`;
+  throw new VoxpinError('bad_response', `${problem}: to send it your token and headers, set agent.endpoint`);
+}
+
+function sameServer(a: URL, b: URL): boolean {
   const sameHost = a.hostname === b.hostname || (isLoopback(a.hostname) && isLoopback(b.hostname));
   return sameHost && a.protocol === b.protocol && a.port === b.port;
 }

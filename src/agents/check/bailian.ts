@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { publicUrl } from '../../core/addresses.ts';
-import { VoxpinError } from '../../core/errors.ts';
 import { urlUnder } from '../../core/http-api.ts';
 import type { SettingsOf } from '../../profile/agent-settings.ts';
 import { CARD_PATHS, PROTOCOL_EXTENSION, TOKEN_HEADER } from '../bailian/schema.ts';
-import { sameServer } from '../bailian/transport.ts';
+import { endpointOf } from '../bailian/transport.ts';
 import { dig, jsonOf, listAt } from '../loose-json.ts';
 import { judgeResponses, RESULT_RULES, type TaskAnswer } from './bailian-results.ts';
 import type { Findings } from './findings.ts';
@@ -119,12 +117,5 @@ async function readCard(
     '"capabilities"',
   );
   findings.expect('card-skills', listAt(value, 'skills').length > 0, 'Bailian refuses a card with no skill', raw.text);
-  if (!card) return undefined;
-
-  const url = new URL(settings.endpoint ?? card.url);
-  if (!settings.endpoint && (settings.token || settings.headers) && !sameServer(url, given)) {
-    const remedy = 'to send it your token and headers, set agent.endpoint';
-    throw new VoxpinError('bad_response', `the card names another server, ${publicUrl(url)}: ${remedy}`);
-  }
-  return { url, streams: card.capabilities.streaming === true };
+  return card && { url: endpointOf(settings, card.url), streams: card.capabilities.streaming === true };
 }

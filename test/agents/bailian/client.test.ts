@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { INTENT_EXTENSION } from '../../../src/agents/bailian/schema.ts';
-import { connect, eventStream, join, type SeenRequest, stubServer } from '../../support/agent-rig.ts';
+import { connect, eventStream, gate, join, type SeenRequest, stubServer } from '../../support/agent-rig.ts';
 import { startSdkAgent } from '../../support/sdk-agent.ts';
 
 const parts = (text: string) => [{ kind: 'text', text }];
@@ -208,4 +208,20 @@ test('an update without `append` replaces its artifact, as in the SDK, and so re
   const { device } = await agentThat(() => [task('working'), whole('Loud'), whole('Louder.'), COMPLETED], STREAMING);
   expect(await device.ask('louder')).toMatchObject({ text: 'Louder.' });
   expect(device.commands).toHaveLength(1);
+});
+
+test('a card that failed after its turn was cancelled is read again for the next turn', async () => {
+  const cancelled = gate();
+  const { url, requests } = await stubServer(async ({ body, headers }, response) => {
+    if (body) return response.end(JSON.stringify({ result: task('completed', [artifact('Hello.')]) }));
+    if (requests.length > 1) return response.end(JSON.stringify({ url: `http://${headers.host}/rpc` }));
+    await cancelled.opened;
+    response.writeHead(503).end();
+  });
+  const device = await join(await connect({ protocol: 'bailian', url: `${url}/card.json` }));
+  const first = device.start('hi');
+  await vi.waitUntil(() => requests.length > 0, { timeout: 20_000 });
+  first.cancel();
+  cancelled.open();
+  expect(await device.ask('hi')).toEqual({ text: 'Hello.', instructions: [] });
 });
