@@ -19,7 +19,7 @@ export const RULES = {
   paging: 'A list honours offset, and its size counts its items',
   models: "An agent's models are SelectableLlmInfo",
   skills: 'Skills are SkillInfo',
-  session: '/session/create gives a DeviceManifest with a new id',
+  session: '/session/create gives a SessionInfo with a new id',
   'llm-response': 'A reply, plain or in stream_end, is an LLMResponse',
   ...TOOL_RULES,
   messages: "A session's messages are MessageInfo, numbered upwards from 1",

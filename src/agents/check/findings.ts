@@ -63,10 +63,11 @@ export class Findings<Rule extends string> {
     return data;
   }
 
-  /** Says why `rules` have not been exercised. It yields to any verdict, earlier or later. */
+  /** Says why `rules` have not been exercised. Any verdict, earlier or later, takes its place. */
   skip(reason: string, ...rules: Rule[]): void {
+    const detail = this.#printable(reason);
     for (const rule of rules) {
-      if (!this.#verdicts.has(rule)) this.#verdicts.set(rule, { status: 'not_exercised', detail: reason });
+      if (!this.#verdicts.has(rule)) this.#verdicts.set(rule, { status: 'not_exercised', detail });
     }
   }
 

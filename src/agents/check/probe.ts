@@ -8,8 +8,9 @@ import type { Findings } from './findings.ts';
 /** How long to listen for more after an answer's last message. */
 export const GRACE_MS = 200;
 export const NO_COMMAND = 'no command came: choose a --text that provokes one';
-
 export const NO_TOKEN = 'no token was given';
+/** These statuses say that an agent is busy or down. They do not show that it would refuse a caller. */
+export const UNAVAILABLE = [429, 502, 503, 504];
 
 export interface ProbeOptions {
   readonly clock: Clock;
@@ -17,7 +18,7 @@ export interface ProbeOptions {
   readonly text: string;
   /** Offered where the protocol has a way to. No command is ever run. */
   readonly tools: readonly Tool[];
-  /** For each answer. */
+  /** How long to wait for each answer. */
   readonly timeoutMs: number;
 }
 

@@ -5,7 +5,7 @@ import { HttpClient, type HttpRequest } from '../../core/http.ts';
 import { MAX_MESSAGE_BYTES } from '../../transport/json-rpc.ts';
 import { jsonOf } from '../loose-json.ts';
 import type { Findings } from './findings.ts';
-import { type CommonRule, GRACE_MS, NO_TOKEN, type ProbeOptions, refusedEntry } from './probe.ts';
+import { type CommonRule, GRACE_MS, NO_TOKEN, type ProbeOptions, refusedEntry, UNAVAILABLE } from './probe.ts';
 
 /** A response as it came. */
 export interface Raw {
@@ -113,8 +113,10 @@ export class RawHttp {
   async probeToken(hasToken: boolean, url: URL, request: RawRequest, refused?: (raw: Raw) => boolean): Promise<void> {
     if (!hasToken) return this.#findings.skip(NO_TOKEN, 'token');
     const raw = await this.send(url, request);
-    const holds = raw.status < 200 || raw.status >= 300 || refused?.(raw) === true;
-    this.#findings.expect('token', holds, `it answered ${raw.head} to a request with no token`, raw.text);
+    const unserved = raw.status < 200 || raw.status >= 300 || refused?.(raw) === true;
+    const unclear = UNAVAILABLE.includes(raw.status) || (raw.status < 300 && raw.trouble !== undefined);
+    if (unserved && unclear) return this.#findings.skip(`with no token, ${outcomeOf(raw)}`, 'token');
+    this.#findings.expect('token', unserved, `it answered ${raw.head} to a request with no token`, raw.text);
   }
 
   close(): void {

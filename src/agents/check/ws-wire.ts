@@ -8,7 +8,7 @@ import { webSocketProxy } from '../../core/proxy-connection.ts';
 import { MAX_MESSAGE_BYTES } from '../../transport/json-rpc.ts';
 import { jsonOf } from '../loose-json.ts';
 import type { Findings } from './findings.ts';
-import { type ProbeOptions, refusedEntry } from './probe.ts';
+import { type ProbeOptions, refusedEntry, UNAVAILABLE } from './probe.ts';
 
 const MAX_TOTAL_BYTES = 32 * MAX_MESSAGE_BYTES;
 
@@ -45,14 +45,24 @@ export function dial(
     listen(socket);
     socket.on('open', () => resolve(socket));
     socket.on('error', (error) => {
-      const status = Number(/^Unexpected server response: (40[13])/.exec(error.message)?.[1]);
+      const status = upgradeStatus(error);
       reject(
-        status
+        status === 401 || status === 403
           ? refusedEntry(url, status)
           : new VoxpinError('unreachable', `cannot reach ${publicUrl(url)}: ${messageOf(error)}`),
       );
     });
   });
+}
+
+/** The status that came in place of the upgrade. NaN for any other failure. */
+function upgradeStatus(error: Error): number {
+  return Number(/Unexpected server response: (\d+)/.exec(error.message)?.[1]);
+}
+
+/** Whether `dial` failed because the agent is busy or down, and not because it turned the caller away. */
+export function wasUnavailable(error: Error): boolean {
+  return UNAVAILABLE.includes(upgradeStatus(error)) || /ECONNREFUSED|timed out/.test(error.message);
 }
 
 /** Splits an agent's frames into messages and judges the framing. A badly framed message is still passed on. */

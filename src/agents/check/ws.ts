@@ -5,6 +5,7 @@ import { SPEECH_RATE, sampleCount } from '../../audio/pcm.ts';
 import { commandSchema } from '../../conversation/command.ts';
 import type { Address } from '../../conversation/manifest.ts';
 import { sleep } from '../../core/clock.ts';
+import { asVoxpinError } from '../../core/errors.ts';
 import type { SettingsOf } from '../../profile/agent-settings.ts';
 import { ACCEPTANCE } from '../../protocol/offer.ts';
 import { ReceivedFrame, voiceFields, voiceTalk } from '../../protocol/voice-frame.ts';
@@ -12,7 +13,7 @@ import { notification, type RpcId, request, success } from '../../transport/json
 import { dig } from '../loose-json.ts';
 import type { Findings } from './findings.ts';
 import { type Answer, COMMON_RULES, GRACE_MS, judgeAnswer, NO_TOKEN, type ProbeOptions, probeLeak } from './probe.ts';
-import { dial, type Received, WIRE_RULES, WireReader } from './ws-wire.ts';
+import { dial, type Received, WIRE_RULES, WireReader, wasUnavailable } from './ws-wire.ts';
 
 export const RULES = {
   ...WIRE_RULES,
@@ -73,10 +74,9 @@ export async function probe(
   }
   if (!token) return findings.skip(NO_TOKEN, 'token');
   const bare = new Platform(options, findings);
-  const admitted = await bare.connect(url, {}).then(
-    () => bare.admits(),
-    () => false,
-  );
+  const failure = await bare.connect(url, {}).catch(asVoxpinError);
+  if (failure && wasUnavailable(failure)) return findings.skip(`with no token, ${failure.message}`, 'token');
+  const admitted = !failure && (await bare.admits());
   bare.close();
   findings.expect('token', !admitted, 'a socket with no token was given a session');
 }

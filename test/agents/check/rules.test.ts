@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { checkAgent } from '../../../src/agents/check/check.ts';
 import { systemClock } from '../../../src/core/clock.ts';
 import { VirtualClock } from '../../../src/core/virtual-clock.ts';
@@ -295,4 +297,46 @@ test('an agent that only gives Instructions answers, proves nothing of its sessi
   const findings = await check('joyinside', plainJoyinside, fault);
   expect(rulesThat('broken', findings)).toEqual(['token']);
   expect(rulesThat('not_exercised', findings)).toContain('sessions-apart');
+});
+
+describe('an agent that checks no token, but cannot serve the caller who has none', () => {
+  /** Passes on each connection's bytes, and leaves a request without the token to `fail`. */
+  async function behindGateway(protocol, fail) {
+    const url = new URL((await PROTOCOLS[protocol].start({})).url);
+    const port = Number(url.port);
+    const gateway = createServer((caller) => {
+      const agent = connect(port, '127.0.0.1');
+      for (const socket of [caller, agent]) socket.on('error', () => {}).on('close', () => agent.destroy());
+      agent.pipe(caller);
+      caller.on('data', (bytes) => {
+        if (/^(GET|POST) /.test(`${bytes}`) && !bytes.includes(TOKEN)) fail(caller);
+        else agent.write(bytes);
+      });
+    });
+    await once(gateway.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void gateway.close());
+    url.port = gateway.address().port;
+    const findings = await checkAgent({ protocol, url: url.href, token: TOKEN }, OPTIONS);
+    return findings.find(({ rule }) => rule === 'token');
+  }
+  const answer = (status) => (socket) => socket.end(`HTTP/1.1 ${status} No\r\ncontent-length: 0\r\n\r\n`);
+
+  test.for([
+    ['ws', 503],
+    ['openai', 429],
+    ['joyinside', 502],
+    ['dolphinx', 504],
+  ])('does not pass in %s by answering %i', async ([protocol, status]) => {
+    const finding = await behindGateway(protocol, answer(status));
+    expect(finding).toMatchObject({ status: 'not_exercised', detail: expect.stringContaining(`${status}`) });
+  });
+
+  test('does not pass by breaking off its answer', async () => {
+    const head = 'HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: 99\r\n\r\n';
+    expect(await behindGateway('joyinside', (socket) => socket.end(head))).toMatchObject({ status: 'not_exercised' });
+  });
+
+  test('passes if the gateway hangs up on its WebSocket', async () => {
+    expect(await behindGateway('ws', (socket) => socket.destroy())).toMatchObject({ status: 'passed' });
+  });
 });
