@@ -17,7 +17,7 @@ export function packOffer({ tools, context: { params, ...context } }: DeviceMani
 }
 
 /**
- * JoyInside carries no result back to its agent, which so cannot ask for a reading. For a device with numeric sensors this
+ * JoyInside carries no result back, so its agent cannot ask for a reading. For a device with numeric sensors this
  * gives its state under `voxpin_state`, to add to the map of each request.
  */
 export async function packState({ tools }: DeviceManifest, turn: Turn): Promise<Params> {
@@ -40,7 +40,7 @@ export function unpackOffer(map: Params | null | undefined): { offer?: Offer; pa
   return { offer: parseWith(offerSchema, value, 'bad_params', 'voxpin'), params };
 }
 
-/** Gives `agent` these tools for each device that announces none, as none does through the vendor's platform. */
+/** Gives `agent` these tools for each device that announces none, which is every device behind a vendor's platform. */
 export function assumingTools(agent: Agent, tools: readonly Tool[]): Agent {
   return {
     hears: agent.hears,

@@ -4,7 +4,7 @@ import { BoundedMap } from '../core/bounded-map.ts';
 import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../core/errors.ts';
 import type { Grammar, Recogniser } from '../speech/engines.ts';
-import { DeviceLines } from './device-lines.ts';
+import { DeviceQueues } from './device-queues.ts';
 import { grammarFor } from './local/grammar.ts';
 import { type Utterance, UtteranceStream } from './utterances.ts';
 
@@ -146,7 +146,7 @@ class HearingSession implements AgentSession {
 
 /** Puts a recogniser in front of an agent that takes text. Closing the result closes the agent, not the recogniser. */
 export function withHearing(agent: Agent, recogniser: Recogniser, clock: Clock): Agent {
-  const [preparing, recognising] = [new DeviceLines(), new DeviceLines()];
+  const [preparing, recognising] = [new DeviceQueues(), new DeviceQueues()];
   return {
     hears: true,
     async open(info, caller) {

@@ -7,13 +7,13 @@ import { DEFAULT_LIMITS, type HttpLimits, type HttpResponse } from '../core/http
 import type { AgentSettings } from '../profile/agent-settings.ts';
 import { parseJson } from '../transport/json-rpc.ts';
 
-/** The silence that `timeoutMs` allows, as while a model loads, is not taken from the time for the answer itself. */
+/** `timeoutMs` is the longest silence, as while a model loads. It is added to the time allowed for the whole answer. */
 export function timeLimitsOf({ timeoutMs }: { timeoutMs?: number | undefined }): Omit<HttpLimits, 'maxBytes'> {
   if (timeoutMs === undefined) return DEFAULT_LIMITS;
   return { firstByteMs: timeoutMs, silenceMs: timeoutMs, totalMs: timeoutMs + DEFAULT_LIMITS.totalMs };
 }
 
-/** A client with an agent's settings applied. The protocol's own `headers` carry the token, and yield to the user's. */
+/** A client with an agent's settings applied. The protocol's own `headers` carry the token, and the user's override them. */
 export function httpClientFor(
   settings: Exclude<AgentSettings, { protocol: 'ws' }>,
   clock: Clock,

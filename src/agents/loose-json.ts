@@ -1,4 +1,11 @@
+import * as z from 'zod';
 import { parseJson } from '../transport/json-rpc.ts';
+
+/** An id or a name. Senders write one as a number too, and a missing one as null or "". */
+export const optionalText = z
+  .union([z.string().max(256), z.number().transform(String)])
+  .nullish()
+  .transform((text) => text || undefined);
 
 /** Undefined for anything that is not JSON within our limits. */
 export function jsonOf(text: string): unknown {

@@ -49,7 +49,7 @@ export interface ServeOptions<P extends ServedProtocol>
   readonly protocols?: readonly P[];
 }
 
-export interface AgentServer<P extends ServedProtocol = ServedProtocol> {
+interface AgentServer<P extends ServedProtocol = ServedProtocol> {
   /** As `--agent` takes them. */
   readonly urls: Record<P, string>;
   /** Ends every session. The agent itself stays open. */

@@ -38,7 +38,7 @@ export const fragmentSchema = z.object({
   extra_content: z.unknown().optional(),
 });
 
-export type Fragment = z.output<typeof fragmentSchema>;
+type Fragment = z.output<typeof fragmentSchema>;
 
 /** Joins the fragments of one round into whole calls. */
 export class CallJoiner {

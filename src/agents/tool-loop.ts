@@ -84,7 +84,7 @@ export class ToolLoop {
     }
   }
 
-  /** Tries twice, unless the first try has been heard. */
+  /** Tries twice, unless the first try has already said something to the user. */
   async #complete(earlier: readonly Round[], round: Round): Promise<Completion & { retried: boolean }> {
     const attempt = async (retried: boolean): Promise<Completion & { retried: boolean }> => {
       const text = new SpokenText();

@@ -29,9 +29,9 @@ export interface Utterance {
   readonly endedAtPause: boolean;
 }
 
-export interface UtteranceListener {
+interface UtteranceListener {
   /** The utterance so far, which may turn out to be all of its speech. */
-  paused?(samples: Int16Array): void;
+  paused(samples: Int16Array): void;
   utterance(utterance: Utterance): void;
   /** The stream is over. `cut` means that it stopped in mid-speech, so that more of the sentence may yet come. */
   ended(cut: boolean): void;
@@ -136,7 +136,7 @@ export class UtteranceStream {
     const pause = this.#pause;
     if (!pause || pause.reported || pause.length > sampleCount(MAX_PAUSED_MS) || this.#gate?.speaking) return;
     pause.reported = true;
-    if (!this.#closed) this.#listener.paused?.(concat(this.#chunks).slice(0, pause.length));
+    if (!this.#closed) this.#listener.paused(concat(this.#chunks).slice(0, pause.length));
   }
 
   #keep(samples: Int16Array): void {

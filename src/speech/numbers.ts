@@ -2,6 +2,7 @@ export const SMALL =
   `zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
   seventeen eighteen nineteen`.split(/\s+/);
 export const TENS = ['', '', 'twenty', 'thirty', 'forty', 'fifty', 'sixty', 'seventy', 'eighty', 'ninety'];
+export const NUMBER_WORDS: ReadonlySet<string> = new Set([...SMALL, ...TENS.slice(2), 'hundred']);
 
 /** The largest number that can be said. Larger ones can be typed in digits. */
 export const MAX_SPOKEN_NUMBER = 999;

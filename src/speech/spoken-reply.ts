@@ -8,7 +8,7 @@ const SOUNDS_LIKE_REASONING =
 /** Text that is held as reasoning and passes this length is taken for the reply. */
 const MAX_HELD_LENGTH = 64 * 1024;
 
-export interface SpokenReplyOptions {
+interface SpokenReplyOptions {
   /** The agent is known to begin with reasoning that only its end marks. */
   readonly reasonsFirst: boolean;
   /** The sentences given so far turn out to be reasoning. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { commandSchema } from '../../conversation/command.ts';
 import { imageSchema } from '../../conversation/image.ts';
+import { optionalText } from '../loose-json.ts';
 
 export const PROTOCOL_EXTENSION = 'https://help.aliyun.com/zh/model-studio/multimodal-integration-a2a-protocol';
 export const INTENT_EXTENSION = 'https://help.aliyun.com/zh/model-studio/multimodal-integration-a2a-intent';
@@ -8,12 +9,6 @@ export const TOKEN_HEADER = 'x-api-key';
 /** A2A 0.2.5's name, which Bailian uses, then 0.3's. */
 export const CARD_PATHS = ['/.well-known/agent.json', '/.well-known/agent-card.json'] as const;
 const MAX_COMMANDS = 256;
-
-/** Senders write a missing value as null or "". */
-const optionalText = z
-  .union([z.string().max(256), z.number().transform(String)])
-  .nullish()
-  .transform((text) => text || undefined);
 
 const part = z.object({ text: z.string().nullish() });
 

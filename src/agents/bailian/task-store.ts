@@ -20,7 +20,7 @@ interface Context {
 }
 
 /** A message that has been accepted. The work waits for `start`, so that the caller can listen to the task first. */
-export interface Accepted {
+interface Accepted {
   readonly task: ServedTask;
   start(signal: AbortSignal): Promise<void>;
 }

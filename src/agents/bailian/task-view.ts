@@ -1,7 +1,7 @@
 import type { Command } from '../../conversation/command.ts';
 import { type ReceivedArtifact, type Result, textOf } from './schema.ts';
 
-/** The states in which the agent still owes us something. */
+/** The states in which more of the answer is still to come. */
 const UNDER_WAY = ['submitted', 'working'];
 
 /**
@@ -52,7 +52,7 @@ export class TaskView {
     return text;
   }
 
-  /** For artifacts that stand whole, and so may begin with what came before. */
+  /** For artifacts that are sent whole, and so may begin with text that came before. */
   #compare(artifacts: readonly ReceivedArtifact[]): string {
     const seen = new Map(this.#seen);
     const wholes = new Map<string, string>();
@@ -69,7 +69,7 @@ export class TaskView {
     return fresh;
   }
 
-  /** Each of `repeats` is passed over only as often as it has come before, so on, off, on ends in on. */
+  /** Skips an action only as many times as `repeats` says it has come before, so "on, off, on" keeps its last "on". */
   #collect({ artifactId, metadata }: ReceivedArtifact, repeats: Map<string, number>): void {
     const isNew = (action: unknown): boolean => {
       const key = JSON.stringify([artifactId, action]);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import type { SettingsOf } from '../../profile/agent-settings.ts';
-import { placeToken } from '../joyinside/client.ts';
+import { placeToken, systemTime } from '../joyinside/client.ts';
 import type { HistoryMessage, Parameters } from '../joyinside/schema.ts';
 import { dig } from '../loose-json.ts';
 import type { Findings } from './findings.ts';
@@ -65,7 +65,7 @@ export async function probe(
       long_term_memory: '',
       messages: [...history, { role: 'user', content: input }],
       input,
-      system_time: `${new Date(options.clock.now()).toISOString().slice(0, 16).replace('T', ' ')}:00`,
+      system_time: systemTime(new Date(options.clock.now())),
       location: '',
       rag_recall_result: '',
       ext_info: {},

@@ -6,7 +6,7 @@ import { MAX_TOOLS, toolSchema } from '../../conversation/manifest.ts';
  * the vendor's open-source web console sends. docs/agents/dolphinx.md grades each part.
  */
 
-export interface Route {
+interface Route {
   readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   /** Below the base path. */
   readonly path: string;

@@ -9,7 +9,7 @@ import { type Bus, busErrorOf } from './bus.ts';
 import { type Reply, readReply } from './reply.ts';
 import { mcpToolCallResult, messageInfo, networkFetchResponse, summaryResult } from './structures.ts';
 
-/** Of a page, for the model to read. */
+/** How much of a web page the model is given. */
 const MAX_PAGE_BYTES = 32 * 1024;
 
 const FETCH_TOOL: FunctionTool = {
@@ -29,7 +29,7 @@ export interface RemoteSession {
   readonly agentId: string;
 }
 
-export interface ChatParts {
+interface ChatParts {
   readonly bus: Bus;
   readonly clock: Clock;
   readonly settings: SettingsOf<'dolphinx'>;

@@ -3,7 +3,7 @@ import { MAX_TOOLS, type Tool, toolSchema } from '../../conversation/manifest.ts
 import type { Clock } from '../../core/clock.ts';
 import { asVoxpinError, quote, VoxpinError } from '../../core/errors.ts';
 import { HttpClient } from '../../core/http.ts';
-import { MAX_MESSAGE_BYTES } from '../../transport/json-rpc.ts';
+import { MAX_MESSAGE_BYTES, parseWith } from '../../transport/json-rpc.ts';
 import { allowedUrl } from './network-fetch.ts';
 import type { McpToolCallResult } from './structures.ts';
 
@@ -31,7 +31,7 @@ export class McpServers {
   async register(name: string, address: string, signal: AbortSignal): Promise<object> {
     const url = allowedUrl(address, this.#allowed);
     const listed = await this.#use(url, signal, (client) => client.listTools({}, { timeout: CALL_MS }));
-    const tools = toolSchema.array().max(MAX_TOOLS).parse(listed.tools);
+    const tools = parseWith(toolSchema.array().max(MAX_TOOLS), listed.tools, 'mcp_failed', "the MCP server's tools");
     if (this.#servers.size >= MAX_SERVERS && !this.#servers.has(name)) {
       throw new VoxpinError('busy', `the limit of ${MAX_SERVERS} MCP servers is reached`);
     }

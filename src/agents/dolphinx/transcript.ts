@@ -3,9 +3,9 @@ import type { Clock } from '../../core/clock.ts';
 import { quote } from '../../core/errors.ts';
 import type { MessageInfo, SummaryResult } from './structures.ts';
 
-/** Of a session's messages as JSON. Past it they are summarised and the older half is dropped. */
+/** The length of a session's messages as JSON. Past it they are summarised and the older half is dropped. */
 const MAX_TRANSCRIPT_LENGTH = 128 * 1024;
-/** What a summary that is not forced leaves out at the end. */
+/** How many of the latest messages a summary leaves out, unless it is forced. */
 const RECENT_MESSAGES = 4;
 const QUOTED_REQUESTS = 10;
 

@@ -111,7 +111,7 @@ function remember(history: HistoryMessage[], question: HistoryMessage, answer: H
 }
 
 /** `yyyy-MM-dd HH:mm:00`, in local time. */
-function systemTime(now: Date): string {
+export function systemTime(now: Date): string {
   const local = new Date(now.getTime() - now.getTimezoneOffset() * 60_000);
   return `${local.toISOString().slice(0, 16).replace('T', ' ')}:00`;
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { optionalText } from '../loose-json.ts';
 
 export interface HistoryMessage {
   readonly role: 'user' | 'assistant';
@@ -23,20 +24,15 @@ export interface Parameters {
   readonly ext_info: Record<string, unknown>;
 }
 
-const field = z
-  .union([z.string().max(256), z.number().transform(String)])
-  .nullish()
-  .transform((text) => text || undefined);
-
 /** The fields that our server uses. The vendor's own example sends only `bot_id` and `input`. */
 export const requestSchema = z.object({
   parameters: z.object({
     input: z.string(),
-    session_id: field,
-    bot_id: field,
-    app_id: field,
-    lang: field,
-    location: field,
+    session_id: optionalText,
+    bot_id: optionalText,
+    app_id: optionalText,
+    lang: optionalText,
+    location: optionalText,
     ext_info: z.record(z.string(), z.unknown()).nullish(),
   }),
 });

@@ -14,7 +14,7 @@ export interface Device {
 }
 
 /** Does one thing and gives a sentence about it. A string in its place is the reason why it cannot be done. */
-export type Action = (() => Promise<string>) | string;
+type Action = (() => Promise<string>) | string;
 
 /** The share of its range by which a level moves when no amount is said. */
 const STEP_PERCENT = 10;

@@ -13,9 +13,9 @@ export interface Reference {
 }
 
 /** What a sentence does to things. */
-export type Act = 'set' | 'increase' | 'decrease' | 'toggle' | 'ask';
+type Act = 'set' | 'increase' | 'decrease' | 'toggle' | 'ask';
 /** What a sentence says to the agent itself. */
-export type Remark = 'help' | 'cancel' | 'thanks' | 'yes' | 'both' | 'answer';
+type Remark = 'help' | 'cancel' | 'thanks' | 'yes' | 'both' | 'answer';
 
 /** What some words add to their sentence. A later part overrides an earlier one of the same clause. */
 export interface Meaning {

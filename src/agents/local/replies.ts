@@ -7,7 +7,7 @@ import { isOpening, isPercentage, type Thing } from './things.ts';
 import type { Lang } from './words.ts';
 
 /** What is so of a thing. `opens` asks for "open" and "closed" in place of "on" and "off". */
-export interface Report {
+interface Report {
   readonly thing: Thing;
   readonly value: ActuatorValue;
   readonly opens?: boolean;

@@ -33,7 +33,7 @@ const ATTEMPTS = [
   { history: false, reasoning: false },
 ];
 
-export interface ChatParts {
+interface ChatParts {
   readonly http: HttpClient;
   readonly clock: Clock;
   readonly settings: SettingsOf<'openai'>;
@@ -116,7 +116,7 @@ export class OpenaiChat {
     throw firstError;
   }
 
-  /** A template that fails on a history does so with status 500, but so does a server that stumbles once. */
+  /** A template that fails on a history does so with status 500, but so does a server with a passing fault. */
   #mayBeOurFault(error: VoxpinError): boolean {
     const failed = ['server_error', 'agent_failed'].includes(error.code) && !isLoading(error);
     return error.code === 'refused' || (failed && ++this.#failures > 1);

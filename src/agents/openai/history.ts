@@ -4,7 +4,7 @@ import type { ToolCall } from '../tool-calls.ts';
 import type { Round } from '../tool-loop.ts';
 import type { Reasoning } from './reasoning.ts';
 
-/** Of earlier turns as JSON: about 16,000 tokens of English. The oldest turns go first. */
+/** The length of earlier turns as JSON: about 16,000 tokens of English. The oldest turns go first. */
 const MAX_HISTORY_LENGTH = 64 * 1024;
 
 const BLANK_REASONING: Reasoning = { fields: { reasoning_content: '' }, parts: [] };
@@ -69,7 +69,7 @@ export class History {
     ]);
   }
 
-  /** A request that got no answer at all is forgotten, lest the model carry it out in a later turn. */
+  /** A request that got no answer at all is forgotten, so that the model does not carry it out in a later turn. */
   add(text: string, made: readonly Round[]): void {
     if (!made.some(({ spoken, calls }) => spoken || calls.length > 0)) return;
     // Some chat templates insist that the assistant speaks between a result and the next request.

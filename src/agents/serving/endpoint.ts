@@ -79,7 +79,7 @@ export function callerGone(outgoing: ServerResponse): AbortSignal {
 }
 
 /** Sends one event, with `data` as JSON. */
-export type SendEvent = (data: unknown, fields?: { id?: number; event?: string }) => void;
+type SendEvent = (data: unknown, fields?: { id?: number; event?: string }) => void;
 
 /**
  * Answers with server-sent events until `produce` settles, which must put its own failures into the stream. Events go

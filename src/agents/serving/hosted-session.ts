@@ -7,14 +7,14 @@ import type { EventBody } from '../../core/events.ts';
 import type { Serving } from './endpoint.ts';
 import { HostedTurn, type Leg, type LegReader, TURN_OVER } from './hosted-turn.ts';
 
-export interface TextInput {
+interface TextInput {
   readonly text: string;
   readonly images?: readonly Image[];
   /** The device's state, from a caller that brings no results. */
   readonly state?: DeviceState;
 }
 
-export interface Hosting {
+interface Hosting {
   /** Without it a turn never pauses, and the agent learns only that its commands were sent. */
   readonly awaitsResults: boolean;
   /** The caller can run only the tools that it gave, so any other command is refused here. */

@@ -4,14 +4,14 @@ import type { Down } from '../../conversation/messages.ts';
 import { type Clock, Timer } from '../../core/clock.ts';
 import { VoxpinError } from '../../core/errors.ts';
 
-/** For the agent to finish or pause, and again for the caller to bring results. */
+/** How long the agent has to finish or pause, and how long the caller then has to bring results. */
 export const LEG_MS = 60_000;
-/** Of text, commands and instructions in one turn. More fails the turn. */
+/** Characters of text, commands and instructions in one turn. More fails the turn. */
 const MAX_REPLY_LENGTH = 512 * 1024;
 /** What each piece counts for besides its text, so that empty ones cannot come without end. */
 const PIECE_COST = 16;
 
-export type IssuedCommand = Command & { commandRequestId: string };
+type IssuedCommand = Command & { commandRequestId: string };
 
 /** What one request gets of a turn. */
 export interface Leg {

@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import { bearerOf, tokenMatches, webPageRefusal } from '../../core/http-guard.ts';
 import { listenOn } from '../../core/listen.ts';
 
-export interface ListenerOptions {
+interface ListenerOptions {
   readonly port: number;
   readonly host: string;
   readonly token?: string;
@@ -21,7 +21,7 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-/** For a request to arrive whole. */
+/** How long a request may take to arrive whole. */
 const REQUEST_MS = 30_000;
 const KEEP_ALIVE_MS = 65_000;
 

@@ -20,7 +20,7 @@ const HANDSHAKE_MS = 5000;
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 1000;
 
-export interface WsAgentSettings {
+interface WsAgentSettings {
   readonly url: string;
   /** Sent with the upgrade request. */
   readonly headers?: Readonly<Record<string, string>>;

@@ -12,7 +12,7 @@ const MAX_BACKLOG_BYTES = 32 * 1024 * 1024;
 /** A frame may hold many messages, and may end in the middle of a character. */
 export const SOCKET_OPTIONS = { maxPayload: 8 * 1024 * 1024, perMessageDeflate: false, skipUTF8Validation: true };
 
-export interface RpcListener {
+interface RpcListener {
   message(rpc: Rpc): void;
   /** A line that is not a JSON-RPC message. The socket carries on. */
   fault(error: VoxpinError): void;

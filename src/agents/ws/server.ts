@@ -32,7 +32,7 @@ class PlatformSession extends PeerSession {
   }
 }
 
-export interface WsEndpoint {
+interface WsEndpoint {
   /** Takes over an HTTP upgrade whose token, Origin and Host the caller has checked. */
   upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
   close(): Promise<void>;

@@ -1,12 +1,13 @@
 import { withoutAnnotations } from '../annotations.ts';
 import type { Grammar } from '../engines.ts';
+import { NUMBER_WORDS } from '../numbers.ts';
 import { acceptedText } from '../offline/acceptance.ts';
 import type { Shortlist } from '../offline/shortlist.ts';
-import { type Difference, differenceOf, NUMBER_WORDS, spokenWords } from './differences.ts';
+import { type Difference, differenceOf, spokenWords } from './differences.ts';
 import { sumOf, type Transcript } from './search.ts';
 
 /** A transcript with a second opinion, from the acoustic model of the small recogniser. */
-export interface Reviewed extends Transcript {
+interface Reviewed extends Transcript {
   /** How well its phones fit the sound, in that model's nats. Minus infinity if they do not fit in the time. */
   readonly fit: number;
   /** Its words that are in no dictionary. */
@@ -22,7 +23,7 @@ export interface Review {
 }
 
 /** An action, with the transcripts that ask for it and those that say something else. */
-export interface Contest<T extends Transcript = Transcript> {
+interface Contest<T extends Transcript = Transcript> {
   readonly action: string;
   readonly text: string;
   readonly score: number;

@@ -1,4 +1,4 @@
-import { englishNumbers, SMALL, TENS } from '../numbers.ts';
+import { englishNumbers, NUMBER_WORDS, TENS } from '../numbers.ts';
 import { wordsOf } from '../offline/word-graph.ts';
 
 /** What sets a transcript apart from a command that it might be taken for. */
@@ -16,7 +16,6 @@ export type Difference =
   /** It is garbled, or differs only in words that carry no meaning: "said the volume to ten". */
   | 'other';
 
-export const NUMBER_WORDS: ReadonlySet<string> = new Set([...SMALL, ...TENS, 'hundred']);
 const VALUES = new Set([...NUMBER_WORDS, ...'on off up down open close stop start'.split(' ')]);
 const FUNCTION_WORDS = new Set('turn switch set put the to a please can could would you for my'.split(' '));
 const NEGATION = /^(not?|never|\w+n't)$/;

@@ -29,7 +29,7 @@ const FLOOR_RATIO = 2;
 const MARGIN_FRAMES = 10;
 /** The model mishears the first and last words of a clip that starts or ends with them, so silence is put around it. */
 const PLAIN: View = { level: 0.15, paddingMs: 300, smoothing: 0 };
-/** The model is sure of itself, but what it mishears changes with such trifles. */
+/** Small changes like these alter what the model mishears, although it gives each mistake a high score. */
 const ALTERED: View = { level: 0.3, paddingMs: 600, smoothing: 0.47 };
 /** 15 s. The model's time and memory grow with the square of the length. */
 const MAX_PIECE_FRAMES = 750;

@@ -1,5 +1,6 @@
 import type { Grammar } from '../engines.ts';
-import { NUMBERS, oppositeOf, SPOILERS } from './everyday-words.ts';
+import { NUMBER_WORDS } from '../numbers.ts';
+import { oppositeOf, SPOILERS } from './everyday-words.ts';
 import { confidenceOf } from './evidence.ts';
 import type { Reading, Sentence, Shortlist } from './shortlist.ts';
 
@@ -53,7 +54,7 @@ export function acceptedText({ readings, rivals }: Shortlist, grammar: Grammar):
     if (newWordsIn(other).some((word) => SPOILERS.includes(word))) return LEADS.spoiler;
     const swapped = best.words.find((word, at) => word !== other.words[at]) ?? '';
     if (oppositeOf(swapped)) return LEADS.opposite;
-    if (NUMBERS.includes(swapped)) return LEADS.level;
+    if (NUMBER_WORDS.has(swapped)) return LEADS.level;
     return heard.isPhrase ? LEADS.rivalInPhrase : LEADS.rival;
   };
   const close = [

@@ -11,11 +11,6 @@ export const FRAME_WORDS = list(`
   increase decrease percent degrees minus hey now just all in it of for me my power put
 `);
 
-export const NUMBERS = list(`
-  zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
-  eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred
-`);
-
 /** What a speaker may say in place of a number. */
 export const LEVELS = list(`
   auto bright brighter cool dark darker default dim full half high higher loud louder low lower max maximum medium

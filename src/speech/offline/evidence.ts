@@ -5,7 +5,7 @@ import type { Sound } from './sound.ts';
 export interface Evidence {
   /** The mean of its phones' fits, in nats a frame. A short phone counts as much as a long one. */
   readonly fit: number;
-  /** How far that of its worst word lies below that. */
+  /** How far the fit of its worst word lies below `fit`. */
   readonly worstWord: number;
   /** The mean log of its phones' lengths against a usual one. Phones that were not said are squeezed. */
   readonly length: number;

@@ -1,6 +1,7 @@
 import { BoundedMap } from '../../core/bounded-map.ts';
 import { editDistance } from '../../core/edit-distance.ts';
-import { EVERYDAY_WORDS, FRAME_WORDS, LEVELS, NUMBERS, oppositeOf, SPOILERS } from './everyday-words.ts';
+import { NUMBER_WORDS } from '../numbers.ts';
+import { EVERYDAY_WORDS, FRAME_WORDS, LEVELS, oppositeOf, SPOILERS } from './everyday-words.ts';
 import type { Lexicon } from './lexicon.ts';
 
 const RIVAL_COUNT = 16;
@@ -27,7 +28,7 @@ export class Rivals {
   }
 
   #find(word: string): string[] {
-    if (NUMBERS.includes(word)) return LEVELS;
+    if (NUMBER_WORDS.has(word)) return LEVELS;
     const opposite = oppositeOf(word);
     if (opposite) return [opposite];
     const own = [word, `${word}s`, word.replace(/s$/, '')].flatMap((form) => this.#lexicon.lookUp(form));

@@ -32,7 +32,7 @@ interface Trail {
   readonly before: Trail | undefined;
 }
 
-export interface SearchOptions extends Partial<Span> {
+interface SearchOptions extends Partial<Span> {
   /** A path is dropped once it is this many nats behind the best. */
   readonly beam?: number;
   /** A word that the sentence may not hold. */

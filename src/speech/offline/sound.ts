@@ -14,7 +14,7 @@ export interface Sound extends Omit<Features, 'streams'> {
   readonly pause: Float32Array;
 }
 
-export interface SoundSettings {
+interface SoundSettings {
   readonly cepstrumWeight: number;
   /** The most that a quiet and a loud frame outside the words lose to the background: many noises fit no model. */
   readonly maxPauseLoss: { readonly quiet: number; readonly loud: number };

@@ -1,5 +1,5 @@
 /** Runs each device's jobs one after another, so that an engine's queue never holds more than one of any device. */
-export class DeviceLines {
+export class DeviceQueues {
   readonly #last = new Map<string, Promise<unknown>>();
 
   isBusy(clientId: string): boolean {
