@@ -1,3 +1,4 @@
+import type { CommandResult } from '../conversation/command.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { writeDuration } from '../core/duration.ts';
 import type { Events } from '../core/events.ts';
@@ -162,16 +163,27 @@ export class Triggers {
     if (!this.#isPaused(trigger)) {
       if (isAllowed) trigger.due = undefined;
       const command = { name: trigger.spec.run, params: trigger.spec.with };
-      void executor.run(command, { source: 'trigger' }).then((result) => {
-        if (result.ok || result.code !== 'rate_limited' || !trigger.holds || this.#state === 'stopped') return;
-        trigger.due ??= 'refused';
-        this.#retry.set(RETRY_MS, () => this.#runDue());
-      });
+      void executor.run(command, { source: 'trigger' }).then((result) => this.#finished(trigger, result));
       if (isAllowed) for (const [name] of trigger.settings) this.#movedBy.set(name, trigger);
     }
     // Whatever kept the command from running must not keep a pump from stopping.
     for (const name of trigger.stops) this.#movedBy.delete(name);
     this.#makeSafe(trigger.stops, trigger);
+  }
+
+  #finished(trigger: Trigger, result: CommandResult): void {
+    if (this.#state === 'stopped') return;
+    if (result.ok) {
+      // An output may have waited for another to go off, or its event for a command from code to return.
+      for (const [name] of trigger.settings) {
+        const isAsSet = this.#parts.board.actuators.get(name)?.value === result.state[name];
+        if (isAsSet && !trigger.stops.includes(name)) this.#movedBy.set(name, trigger);
+      }
+      if (trigger.value === null) this.#makeSafe(this.#outputsOf(trigger), trigger);
+    } else if (result.code === 'rate_limited' && trigger.holds) {
+      trigger.due ??= 'refused';
+      this.#retry.set(RETRY_MS, () => this.#runDue());
+    }
   }
 
   #allows({ settings }: Trigger): boolean {

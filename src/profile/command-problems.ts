@@ -1,4 +1,4 @@
-import { parameterReader } from '../conversation/parameters.ts';
+import { parameterReader, refuseUnknown } from '../conversation/parameters.ts';
 import { messageOf } from '../core/errors.ts';
 import { isReference } from '../core/json-path.ts';
 import { suggest } from '../core/suggest.ts';
@@ -128,6 +128,11 @@ export function* callProblems(
       yield* attempt([...path, 'with'], () => parameterReader(inputSchemaOf(command))(params));
     }
     const target = targets.get(run);
+    // A trigger fires with nobody there to see a refusal. Profiles of 0.1.0 may have such keys on buttons and rules.
+    if (path[0] === 'triggers' && !hasFixedParameters && (command || target !== undefined)) {
+      const known = target === undefined ? [] : command ? ['value'] : ['value', 'forMs'];
+      yield* attempt([...path, 'with'], () => refuseUnknown(params, known));
+    }
     const { value, forMs } = params;
     if (target === undefined) continue;
     if (isLiteral(forMs)) yield* attempt([...path, 'with', 'forMs'], () => readForMs(forMs));

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { sleep } from '../../src/core/clock.ts';
 import { defineProfile } from '../../src/profile/profile.ts';
 import { virtualDevice } from '../support/virtual-device.ts';
 
@@ -267,6 +268,34 @@ describe('an unknown reading', () => {
     await read('air', null, 31);
     expect(device.read().cooler).toBe(false);
   });
+
+  test('ends what a trigger began while a command from code was setting the reading', async () => {
+    const commands = [{ name: 'measure', inputSchema: { type: 'object' }, run: () => device.sensors.set('air', 31) }];
+    const { read, device } = await rig([set(air({ above: 30 }), 'cooler', 'on')], {}, { commands });
+    await device.run({ name: 'measure', params: {} });
+    expect(device.read().cooler).toBe(true);
+    await read('air', null);
+    expect(device.read().cooler).toBe(false);
+  });
+
+  test.each([
+    ['after', 500],
+    ['while', 0],
+  ])('ends what a trigger began, if it comes %s another output is slow to go off', async (_, waitMs) => {
+    const { read, device, clock } = await rig(
+      [{ when: air({ above: 30 }), run: 'cool' }],
+      { commands: { cool: { set: { boiler: 'off', cooler: 'on' } } } },
+      { actuators: [{ name: 'boiler', initial: true, safe: false, write: () => sleep(clock, 100) }] },
+    );
+    await read('air', 31);
+    await clock.advance(waitMs);
+    await read('air', null);
+    await clock.advance(500);
+    expect(device.read().cooler).toBe(false);
+    await read('air', 31);
+    await clock.advance(1000);
+    expect(device.read().cooler).toBe(true);
+  });
 });
 
 test('triggers that feed each other through a reading are paused, with their outputs safe', async () => {
@@ -333,6 +362,16 @@ test.each([
   [[set(air({ above: 30, hysteresis: 6 }), 'fan', 50), set(air({ below: 25 }), 'fan', 0)], 'hysteresis included'],
 ])('triggers are refused: %j', (triggers, message) => {
   expect(() => defineProfile({ actuators, inputs, sensors, triggers })).toThrow(message);
+});
+
+test.each([
+  ['set_pump', { value: 'on', for: '5s' }, 'unknown parameter "for": this command takes only "value", "forMs"'],
+  ['water', { value: 'off', forMs: '5s' }, 'unknown parameter "forMs": this command takes only "value"'],
+  ['halt', { value: 'off' }, 'unknown parameter "value": this command takes none'],
+])('a trigger is refused if %s would refuse %j when it fires', (run, params, message) => {
+  const commands = { water: { set: 'pump' }, halt: { set: 'pump', to: 'off' } };
+  const triggers = [{ when: { input: 'float' }, run, with: params }];
+  expect(() => defineProfile({ actuators, inputs, commands, triggers })).toThrow(`triggers[0].with: ${message}`);
 });
 
 test.each([
