@@ -123,7 +123,11 @@ export class Board {
     this.#events.causing(
       () => {
         for (const actuator of this.actuators.values()) actuator.close();
-        this.#led?.show('idle');
+        try {
+          this.#led?.show('idle');
+        } catch (error) {
+          this.#events.reportError(error);
+        }
         this.#led = undefined;
       },
       () => undefined,

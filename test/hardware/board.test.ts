@@ -203,6 +203,21 @@ test('the status LED follows the state, and is off after stop', async () => {
   expect(levels(rig, 26).at(-1)).toEqual([350, 0]);
 });
 
+test('a status LED that cannot be written does not keep the device from stopping', async () => {
+  const pins = new VirtualPins(new VirtualClock());
+  const claim = pins.claimOutput.bind(pins);
+  let isGone = false;
+  pins.claimOutput = async (line, initial) => {
+    const { write } = await claim(line, initial);
+    return { write: (level) => (isGone && line === 26 ? expect.unreachable('the chip is gone') : write(level)) };
+  };
+  const { device, link, events } = await virtualDevice({ statusLed: { line: 26 } }, { pins });
+  isGone = true;
+  await device.stop();
+  expect(link.connected).toBe(false);
+  expect(events.of('error')).toMatchObject([{ message: expect.stringContaining('the chip is gone') }]);
+});
+
 test('a servo whose pulses have stopped has no value, so a timed move does not return to a stale angle', async () => {
   const rig = await virtualDevice({
     actuators: { flap: { type: 'servo', pwm: 1, safeOnLinkLoss: true } },
