@@ -16,6 +16,8 @@ export interface ProgramOptions {
   readonly input?: string;
   /** Besides the few variables that every program gets, such as PATH. */
   readonly env?: Readonly<Record<string, string>>;
+  /** Gives it our whole environment, secrets included. */
+  readonly inheritsEnv?: boolean;
   readonly cwd?: string;
   /** How much it may print. 64 kB by default. */
   readonly maxBytes?: number;
@@ -37,6 +39,16 @@ function killAll(): void {
   for (const child of running) killGroup(child);
 }
 
+function variables(): [string, string][] {
+  // biome-ignore lint/style/noProcessEnv: a child would otherwise inherit all of it.
+  return Object.entries(process.env) as [string, string][];
+}
+
+function hide(text: string, secrets: readonly string[] = []): string {
+  const ours = variables().filter(([name, value]) => !/^(OLD)?PWD$/.test(name) && isSecret(name, value));
+  return redact(text, [...secrets, ...ours.map(([, value]) => value)]);
+}
+
 function whyNotStarted(program: string, cwd = '.', { code }: NodeJS.ErrnoException): string {
   const path = resolve(cwd, program);
   if (code === 'EACCES') return `may not be run. Make it executable: chmod +x ${path}`;
@@ -56,19 +68,19 @@ function whyNotStarted(program: string, cwd = '.', { code }: NodeJS.ErrnoExcepti
  * Runs a program with no shell, and gives what it printed. Nothing in its process group outlives it, its time limit or this
  * process. Rejects with `program_failed`, `program_timeout` or, after an abort, `stopping`.
  */
-export function runProgram([program = '', ...args]: readonly string[], options: ProgramOptions): Promise<string> {
-  const { timeoutMs, input, cwd, maxBytes = 65_536, secrets, signal } = options;
-  const failure = (code: ErrorCode, problem: string): VoxpinError =>
-    new VoxpinError(code, `${basename(program)} ${problem}`);
-  // biome-ignore lint/style/noProcessEnv: a child would otherwise inherit all of it.
-  const variables = Object.entries(process.env) as [string, string][];
-  const hide = (text: string): string => {
-    const ours = variables.filter(([name, value]) => !/^(OLD)?PWD$/.test(name) && isSecret(name, value));
-    return redact(text, [...(secrets ?? []), ...ours.map(([, value]) => value)]);
-  };
-  const run = new Promise<string>((succeed, reject) => {
+export async function runProgram(command: readonly string[], options: ProgramOptions): Promise<string> {
+  const text = (await runForBytes(command, options)).toString();
+  return options.secrets ? hide(text, options.secrets) : text;
+}
+
+/** `runProgram` for output that is not text. Nothing in it is blanked. */
+export function runForBytes([program = '', ...args]: readonly string[], options: ProgramOptions): Promise<Buffer> {
+  const { timeoutMs, input, inheritsEnv, cwd, maxBytes = 65_536, secrets, signal } = options;
+  const failure = (code: ErrorCode, problem: string, cause?: object): VoxpinError =>
+    new VoxpinError(code, `${basename(program)} ${problem}`, { cause });
+  const run = new Promise<Buffer>((succeed, reject) => {
     if (signal?.aborted) throw failure('stopping', 'was stopped');
-    const inherited = variables.filter(([name]) => INHERITED.test(name));
+    const inherited = variables().filter(([name]) => inheritsEnv || INHERITED.test(name));
     const env = { ...Object.fromEntries(inherited), ...options.env };
     const child = spawn(program, args, { cwd, env, detached: true, windowsHide: true });
     const timer = new Timer(systemClock);
@@ -83,14 +95,15 @@ export function runProgram([program = '', ...args]: readonly string[], options: 
       signal?.removeEventListener('abort', abort);
       if (child.exitCode === null && child.signalCode === null) killGroup(child);
       for (const pipe of child.stdio ?? []) pipe?.destroy();
-      const text = Buffer.concat(printed).toString();
       if (error) reject(error);
-      else succeed(secrets ? hide(text) : text);
+      else succeed(Buffer.concat(printed));
     };
     const abort = (): void => finish(failure('stopping', 'was stopped'));
-    // Some programs complain on standard output.
+    // Some programs complain on standard output. Output that holds a zero byte is not text.
     const withOutput = (problem: string): string => {
-      const said = hide(complaint.trim() || Buffer.concat(printed).toString().trim()).slice(-MAX_COMPLAINT_LENGTH);
+      const output = Buffer.concat(printed);
+      const text = complaint.trim() || (output.includes(0) ? '' : output.toString().trim());
+      const said = hide(text, secrets).slice(-MAX_COMPLAINT_LENGTH);
       return said ? `${problem}: ${quote(said, 2 * MAX_COMPLAINT_LENGTH)}` : problem;
     };
     const late = (): void =>
@@ -122,6 +135,8 @@ export function runProgram([program = '', ...args]: readonly string[], options: 
   });
   // Node throws some failures to start, and emits others.
   return run.catch((error) => {
-    throw error instanceof VoxpinError ? error : failure('program_failed', whyNotStarted(program, cwd, error));
+    if (error instanceof VoxpinError) throw error;
+    // Node's own error lists the arguments, which may hold secrets.
+    throw failure('program_failed', whyNotStarted(program, cwd, error), { code: error.code });
   });
 }
