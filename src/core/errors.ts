@@ -1,4 +1,5 @@
 import type { ErrorCode } from './error-codes.ts';
+import { shorten } from './shorten.ts';
 
 /**
  * Every failure that a user can cause or cure. The message names the cause and, where there is one, the remedy.
@@ -27,6 +28,5 @@ export function asVoxpinError(error: unknown, code: ErrorCode = 'internal'): Vox
 
 /** A value from outside, as JSON and short enough for a one-line message. */
 export function quote(value: unknown, maxLength = 60): string {
-  const text = JSON.stringify(value) ?? 'nothing';
-  return text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
+  return shorten(JSON.stringify(value) ?? 'nothing', maxLength);
 }

@@ -1,9 +1,4 @@
-/** The start of what a server has said. It never ends inside a word, since half of a secret could no longer be blanked. */
+/** The start of a text. By the ellipsis, the redactor knows a secret that was cut short. */
 export function shorten(text: string, maxLength: number): string {
-  return text.length <= maxLength
-    ? text
-    : text
-        .slice(0, maxLength)
-        .replace(/[!-~]+$/, '')
-        .trimEnd();
+  return text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
 }
