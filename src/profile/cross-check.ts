@@ -12,6 +12,9 @@ import { profileSchema, ruleSchema } from './schema.ts';
 import { sensorProblems, triggerProblems } from './sensor-problems.ts';
 import { sensorSchema, triggerSchema } from './sensor-schema.ts';
 
+/** It leaves room for the tools that every device has, and for those from code. */
+const MAX_COMMANDS = MAX_TOOLS - 24;
+
 function ifSound<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
   return schema.optional().catch(undefined);
 }
@@ -37,6 +40,10 @@ type Parts = z.output<typeof partsSchema>;
 export function crossCheck(data: unknown, added: readonly string[] = [], dialect?: DialectName): Problem[] {
   const { data: parts } = partsSchema.safeParse(data);
   if (!parts) return [];
+  // The other checks compare each name with every other, which would delay this refusal.
+  if (Object.keys(parts.actuators).length + Object.keys(parts.commands).length > MAX_COMMANDS) {
+    return [{ path: ['actuators'], message: `with the commands, there are more than the limit of ${MAX_COMMANDS}` }];
+  }
   return [
     ...dialectKeys(Object(data), dialect),
     ...connection(parts),
@@ -94,9 +101,6 @@ function* claims(parts: Parts): Generator<Problem> {
 }
 
 function* actuators(parts: Parts): Generator<Problem> {
-  if (Object.keys(parts.actuators).length + Object.keys(parts.commands).length > MAX_TOOLS - 24) {
-    yield { path: ['actuators'], message: `with the commands, there are more than the limit of ${MAX_TOOLS - 24}` };
-  }
   for (const [name, spec] of Object.entries(parts.actuators)) {
     const path = ['actuators', name];
     if (!spec) continue;

@@ -1,5 +1,16 @@
-import { readFile, stat } from 'node:fs/promises';
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document as Yaml } from 'yaml';
+import { createReadStream } from 'node:fs';
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  type YAMLMap,
+  type Document as Yaml,
+} from 'yaml';
 import type * as z from 'zod';
 import { messageOf, VoxpinError } from '../core/errors.ts';
 import { MAX_NESTING } from '../transport/json-rpc.ts';
@@ -34,8 +45,10 @@ export interface Document<T> {
 export async function readDocument<T>(file: string, format: Format<T>, environment: Environment): Promise<Document<T>> {
   let text: string;
   try {
-    if ((await stat(file)).size > MAX_FILE_BYTES) throw new Error('it is larger than the limit of 1 MB');
-    text = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+    // A pipe has no size to check, so the read itself is bounded.
+    const bytes = Buffer.concat(await createReadStream(file, { end: MAX_FILE_BYTES }).toArray());
+    if (bytes.length > MAX_FILE_BYTES) throw new Error('it is larger than the limit of 1 MB');
+    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch (cause) {
     throw new VoxpinError('bad_file', `cannot read ${file}: ${messageOf(cause)}`, { cause });
   }
@@ -154,11 +167,20 @@ function conform<T>(
   }
 }
 
+/** Each problem looks up its key, and a large map may have a problem at every key. */
+const pairsByKey = new WeakMap<YAMLMap, Map<unknown, Pair>>();
+
+function pairIn(map: YAMLMap, key: PropertyKey): Pair | undefined {
+  const pairs = pairsByKey.get(map) ?? new Map(map.items.map((pair) => [Object(pair.key).value, pair]));
+  pairsByKey.set(map, pairs);
+  return pairs.get(key);
+}
+
 function locate(yaml: Yaml, path: Path): { node: unknown; offset: number } {
   let node: unknown = yaml.contents;
   let offset = yaml.contents?.range?.[0] ?? 0;
   for (const step of path) {
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    const pair = isMap(node) ? pairIn(node, step) : undefined;
     const start: unknown = isSeq(node) ? node.items[step as number] : pair?.key;
     if (!isNode(start)) return { node: undefined, offset };
     offset = start.range?.[0] ?? offset;
