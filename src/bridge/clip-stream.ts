@@ -11,7 +11,7 @@ const CHUNK_MS = 200;
 const UNDERRUN_MS = 5;
 const NOTHING = new Int16Array(0);
 
-export interface RenditionParts {
+interface ClipStreamParts {
   readonly clock: Clock;
   /** The speaker's. */
   readonly sampleRate: number;
@@ -30,7 +30,7 @@ export class ClipStream implements Sound {
   underruns = 0;
   /** The speaker has asked for sound that has not arrived. */
   starved = false;
-  readonly #parts: RenditionParts;
+  readonly #parts: ClipStreamParts;
   /** At the speaker's rate, and not yet taken. */
   #ready: Int16Array;
   /** Out of the clip, and waiting for the resampler to change. */
@@ -41,7 +41,7 @@ export class ClipStream implements Sound {
   #loading: Promise<void> | undefined;
   #over = false;
 
-  constructor(clip: Clip, parts: RenditionParts) {
+  constructor(clip: Clip, parts: ClipStreamParts) {
     this.clip = clip;
     this.heardAt = parts.clock.now();
     this.#parts = parts;

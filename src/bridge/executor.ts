@@ -27,7 +27,7 @@ export interface AddedCommand extends Tool {
   run(params: Params): unknown;
 }
 
-export interface ExecutorParts {
+interface ExecutorParts {
   readonly profile: Profile;
   readonly clock: Clock;
   readonly actuators?: readonly Output[];

@@ -1,6 +1,6 @@
 import type { State } from '../core/events.ts';
 
-export interface Facts {
+interface Facts {
   /** The session is up. */
   readonly online: boolean;
   /** The user is talking, or has said the wake phrase. */

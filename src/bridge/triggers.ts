@@ -13,7 +13,7 @@ import { byTurn, onlyStops, type Trigger, triggerOf } from './trigger.ts';
 const RETRY_MS = 500;
 const PAUSE_MS = 60_000;
 
-export interface TriggerParts {
+interface TriggerParts {
   readonly profile: Profile;
   readonly clock: Clock;
   readonly events: Events;

@@ -5,7 +5,7 @@ import type { Events } from '../core/events.ts';
 /** The limit on an utterance counts samples. This much later the clock ends it too, in case the microphone has died. */
 const DEAD_MICROPHONE_MS = 2000;
 
-export interface UtteranceLimitParts {
+interface UtteranceLimitParts {
   readonly limitMs: number;
   readonly clock: Clock;
   readonly events: Events;

@@ -15,7 +15,7 @@ export interface WakeSpotter {
   isStop(samples: Int16Array): Promise<boolean>;
 }
 
-export interface WakingParts {
+interface WakingParts {
   readonly spotter: WakeSpotter;
   /** The canceller that the speech has come through, if any. */
   readonly echo: EchoCanceller | undefined;
@@ -24,7 +24,7 @@ export interface WakingParts {
   readonly events: Events;
 }
 
-export interface WakeListener {
+interface WakeListener {
   /** The phrase was said, or "stop" over a reply. */
   interrupt(): void;
   /** The phrase came alone, so the user is waiting for a sign. */

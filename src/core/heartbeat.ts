@@ -23,7 +23,7 @@ interface Ping {
   readonly receivedBefore: number;
 }
 
-export interface HeartbeatListener {
+interface HeartbeatListener {
   /** Sends a ping, which must lead to a call of `pinged`. */
   ping(): void;
   stalled(cause: Error): void;

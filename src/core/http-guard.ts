@@ -21,7 +21,7 @@ export function bearerOf(request: IncomingMessage): string | undefined {
   return request.headers.authorization?.replace(/^Bearer +/i, '');
 }
 
-export interface PagePolicy {
+interface PagePolicy {
   /** A server with a token may be reached by any name, as through a tunnel. One without must be called by a loopback name. */
   readonly hasToken: boolean;
   /** Lets in the pages that this server itself gave out. */

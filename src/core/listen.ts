@@ -3,7 +3,7 @@ import type { AddressInfo, Server } from 'node:net';
 import { authorityOf, LOOPBACK } from './addresses.ts';
 import { messageOf, VoxpinError } from './errors.ts';
 
-export interface Bound {
+interface Bound {
   readonly port: number;
   /** Host and port as a URL on this machine takes them. */
   readonly authority: string;

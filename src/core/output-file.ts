@@ -12,7 +12,7 @@ const STANDARD_OUTPUT = /^\/dev\/(stdout|fd\/1)$/;
 /** The file may be written and not replaced: it is a mount of its own, or its folder is somebody else's. */
 const IRREPLACEABLE = ['EBUSY', 'EACCES', 'EPERM', 'EROFS'];
 
-export interface WriteOptions {
+interface WriteOptions {
   /** For a new file. One that is replaced keeps its own, unless this is given. */
   readonly mode?: number;
   /** Fails, with a cause of `EEXIST`, if the path is taken. */

@@ -4,10 +4,9 @@ const MAX_REPLY_LENGTH = 4000;
 const MAX_NOTES = 20;
 
 /** `answered` is the earlier of `text` and `commanded`. */
-export type Mark =
-  'began' | 'sent' | 'heard' | 'text' | 'commanded' | 'answered' | 'pin' | 'sounded' | 'silent' | 'ended';
+type Mark = 'began' | 'sent' | 'heard' | 'text' | 'commanded' | 'answered' | 'pin' | 'sounded' | 'silent' | 'ended';
 /** The panel adds to `get_state` what it read. */
-export type Note = EventOf<'command' | 'instruction' | 'error' | 'notice'> & { readonly state?: object };
+type Note = EventOf<'command' | 'instruction' | 'error' | 'notice'> & { readonly state?: object };
 
 /** What the events of one turn add up to, for the panel, recordings and fleet figures. */
 export interface TurnSummary {

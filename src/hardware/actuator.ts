@@ -10,7 +10,7 @@ import type { PinGuard } from './pins.ts';
 import { afterChange, afterTime, delayed, type Schedule, steady, stepsOf, type TimeRules } from './schedule.ts';
 
 /** What the actuators of one board share. */
-export interface ActuatorParts {
+interface ActuatorParts {
   readonly clock: Clock;
   readonly events: Events;
   readonly guard?: PinGuard;

@@ -1,4 +1,4 @@
-export interface AsyncWriteListener {
+interface AsyncWriteListener {
   /** The newest write worked, and no other is under way. */
   done(): void;
   /** An older write finished after the newest, so the output may have the older value. */

@@ -1,7 +1,7 @@
 import { writeDuration } from '../core/duration.ts';
 import { VoxpinError } from '../core/errors.ts';
 
-export interface DutyLimits {
+interface DutyLimits {
   readonly name: string;
   readonly maxOnMs?: number;
   readonly minOffMs?: number;

@@ -1,5 +1,5 @@
 /** The unit of a kernel channel's readings, and the factor that takes the kernel's own number there. */
-export interface ChannelUnit {
+interface ChannelUnit {
   readonly unit?: string;
   readonly factor: number;
 }

@@ -10,12 +10,10 @@ import { type Clock, systemClock, Timer } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import { GuardedOutput, makeAllSafe } from '../guard/guarded-output.ts';
 import { outliveDevice } from '../guard/outlive-device.ts';
-import { FROZEN_MS, GUARD_FD, monotonicMs } from '../guard/plan.ts';
+import { FROZEN_MS, GUARD_FD, monotonicMs, RELEASE_WAIT_MS } from '../guard/plan.ts';
 import { openPort } from '../serial/port.ts';
 import { exchange, type FromGuard, type PinWrite, type ToGuard } from './messages.ts';
 
-/** The guard of a device that was killed holds the port until it has made the outputs safe. */
-const RELEASE_WAIT_MS = 1000;
 /** So that the device, which times its own silence, always knows of a freeze that the guard has acted on. */
 const MARGIN_MS = 50;
 const LAST_WRITE_MS = 2000;

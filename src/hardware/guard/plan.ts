@@ -3,6 +3,8 @@
 export const HEARTBEAT_MS = 200;
 /** After this long with no message the device counts as frozen. It leaves the guard time to act within a second. */
 export const FROZEN_MS = 900;
+/** The guard of a device that was killed holds its outputs until it has made them safe, which takes it less than this. */
+export const RELEASE_WAIT_MS = 1000;
 /** Where the guard finds its end of the socket. */
 export const GUARD_FD = 3;
 

@@ -1,5 +1,6 @@
 import { sleep, systemClock } from '../../core/clock.ts';
 import { VoxpinError } from '../../core/errors.ts';
+import { RELEASE_WAIT_MS } from '../guard/plan.ts';
 import type { Pins, Safety } from '../pins.ts';
 import { findGpioChip } from './gpio-chips.ts';
 import { GpioLines } from './gpio-lines.ts';
@@ -8,11 +9,9 @@ import { loadLibc } from './libc.ts';
 import { SysfsPwmChannel } from './pwm-channel.ts';
 import { findPwmChip } from './pwm-chips.ts';
 
-/** The guard of a device that was killed holds its outputs until it has made them safe, which takes it less than this. */
-const RELEASE_WAIT_MS = 1000;
 const RELEASE_POLL_MS = 20;
 
-export interface LinuxPinsOptions {
+interface LinuxPinsOptions {
   /** A GPIO chip's label or path. */
   readonly chip: string;
   /** A PWM chip's name (`pwmchip0`), path or controller. It is looked for only when a channel is claimed. */

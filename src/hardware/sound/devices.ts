@@ -5,7 +5,7 @@ import { type Role, soundFault } from './faults.ts';
 import { ALSA_INSTALL_HINT, alsaOptions } from './program.ts';
 import { whyNotStarted } from './run.ts';
 
-export interface SoundDevice {
+interface SoundDevice {
   /** As `--mic` and `--speaker` take it. */
   readonly name: string;
   readonly description: string;

@@ -5,7 +5,7 @@ import { packageFile } from '../../core/package-file.ts';
 import { type SoundProgram, spawnInGroup } from './program.ts';
 
 /** SoX's name for a system's sound interface. It is always given, because SoX 14.4.2 finds no default on Windows. */
-export type SoxDriver = 'waveaudio' | 'coreaudio' | 'alsa';
+type SoxDriver = 'waveaudio' | 'coreaudio' | 'alsa';
 
 const QUIET_SOX = ['sox', '-q', '--no-dither'];
 

@@ -2,7 +2,7 @@ import { durationMs, sampleCount } from '../../audio/pcm.ts';
 import { type Clock, Timer } from '../../core/clock.ts';
 import type { Microphone, MicrophoneListener } from '../microphone.ts';
 
-export interface VirtualMicrophoneOptions {
+interface VirtualMicrophoneOptions {
   readonly chunkMs?: number;
   /** Whether a clip takes as long as it lasts. If not, it is delivered in one go. */
   readonly paced?: boolean;

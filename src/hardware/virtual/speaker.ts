@@ -3,7 +3,7 @@ import { type Clock, sleep } from '../../core/clock.ts';
 import { Emitter } from '../../core/emitter.ts';
 import type { Played, Speaker } from '../speaker.ts';
 
-export interface VirtualSpeakerOptions {
+interface VirtualSpeakerOptions {
   readonly sampleRate?: number;
   /** Whether a sound takes as long as it lasts. */
   readonly paced?: boolean;
