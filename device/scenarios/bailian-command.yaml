@@ -1,4 +1,4 @@
-name: a Bailian Command sets the dimmer, and an agent's failure is reported
+name: a Bailian command sets the dimmer, and an agent's failure is reported
 agent:
   protocol: bailian
   answers:
