@@ -44,10 +44,10 @@ interface FleetHardware {
 }
 
 /** The dialect's own channel. As in `emqx`, it does not ping a broker. */
-async function openOwnChannel(profile: Profile, { url, clock }: SharedParts): Promise<DeviceChannel> {
+async function openOwnChannel(profile: Profile, { url, clock }: SharedParts, meter: WireMeter): Promise<DeviceChannel> {
   const { LeanWebSocket } = await import('./lean-websocket.ts');
   const heartbeat = dialectOf(profile).addressKey !== 'broker';
-  const savings: SocketSavings = { pingClock: clock, WebSocket: LeanWebSocket };
+  const savings: SocketSavings = { pingClock: clock, meter, WebSocket: LeanWebSocket };
   return openChannel(profile, { url, clock, heartbeat, ...savings });
 }
 
@@ -71,7 +71,7 @@ export class FleetDevice {
     const wire = new WireMeter(clock, tally);
     const meter = new TurnMeter(profile, clock, tally, wire);
     const lean = profile.dialect === 'emqx' ? await import('./lean-mqtt/channel.ts') : undefined;
-    const channel = await (lean?.openLeanChannel(profile, url, clock, wire) ?? openOwnChannel(profile, shared));
+    const channel = await (lean?.openLeanChannel(profile, url, clock, wire) ?? openOwnChannel(profile, shared, wire));
     const hardware = {
       pins: new VirtualPins(clock),
       microphone: new SharedMicrophone(clock, sounds),

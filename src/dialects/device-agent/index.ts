@@ -27,5 +27,8 @@ device-agent:
   device: async (profile, parts) => (await import('./device/channel.ts')).openChannel(profile, parts),
   probe: async (profile, clock) => (await import('./device/probe.ts')).probe(profile, clock),
   serve: async (agent, parts) => (await import('./server/serve.ts')).serveDeviceAgent(agent, parts),
-  sharedSound: async ({ audio }) => ({ frameMs: audio.frameMs, encodeOnce() {} }),
+  async sharedSound({ audio }) {
+    const { encodeOnce } = await import('./voice-messages.ts');
+    return { frameMs: audio.frameMs, encodeOnce };
+  },
 };

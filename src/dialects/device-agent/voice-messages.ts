@@ -1,5 +1,6 @@
 /** What goes over the voice WebSocket. */
 import * as z from 'zod';
+import { slices, toBytes } from '../../audio/pcm.ts';
 import { idSchema } from '../../conversation/manifest.ts';
 import { VoxpinError } from '../../core/errors.ts';
 import { type Describe, nameOf } from '../shared/wire.ts';
@@ -12,7 +13,7 @@ const HEADER_BYTES = 4;
 const AUDIO = 0;
 const JSON_TEXT = 1;
 /** A frame's length is stated in 16 bits. */
-export const MAX_FRAME_SAMPLES = 32_767;
+const MAX_FRAME_SAMPLES = 32_767;
 
 const taskId = z
   .string()
@@ -80,6 +81,18 @@ export function audioFrame(pcm: Uint8Array): Buffer {
   frame.writeUInt16BE(pcm.length, 2);
   frame.set(pcm, HEADER_BYTES);
   return frame;
+}
+
+const sharedFrames = new WeakMap<Int16Array, readonly Buffer[]>();
+
+/** As many messages as the samples need. */
+export function audioFrames(samples: Int16Array): readonly Buffer[] {
+  return sharedFrames.get(samples) ?? [...slices(samples, MAX_FRAME_SAMPLES)].map((part) => audioFrame(toBytes(part)));
+}
+
+/** For samples that never change, and will be sent many times. */
+export function encodeOnce(frames: readonly Int16Array[]): void {
+  for (const samples of frames) sharedFrames.set(samples, audioFrames(samples));
 }
 
 /** The PCM of a binary message, or its JSON as text. */

@@ -1,19 +1,14 @@
-import type { Socket } from 'node:net';
 import mqtt, { type IClientOptions, type IClientPublishOptions, type PacketCallback } from 'mqtt';
 import { type OpenClient, openClient, withLogin } from '../../transport/mqtt/open-client.ts';
 import { addressOf } from '../../transport/mqtt/still-listening.ts';
 import type { TlsCredentials } from '../../transport/tls.ts';
-import { writeAtOnce } from '../write-at-once.ts';
-import { flush } from './gathered-writes.ts';
-import { connectLean, type Endpoint } from './socket.ts';
+import { mostBytesOf, outbox, put, reserve } from '../outbox.ts';
+import { connectLean, type Endpoint, type LeanSocket } from './socket.ts';
 
 const [PUBLISH_AT_LEAST_ONCE, PUBACK] = [0x32, 0x40];
 /** A packet with a body in this range states its length in two bytes. A frame of up to 370 ms is one. */
 const [MIN_BODY_BYTES, MAX_BODY_BYTES] = [128, 16_383];
-const [BODY_AT, TOPIC_AT] = [3, 5];
-
-/** Every client of a thread makes its packets in this. It has room for any text of as many characters as a body. */
-const packet = Buffer.allocUnsafeSlow(4 * MAX_BODY_BYTES);
+const [BODY_AT, TOPIC_AT, ID_AND_PROPERTIES_BYTES] = [3, 5, 3];
 
 /**
  * MQTT.js with a shortcut for nearly all of a fleet's packets: a plain PUBLISH at QoS 1, and a plain PUBACK. Both keep to
@@ -44,24 +39,23 @@ class LeanClient extends mqtt.MqttClient {
 
   #sendPlain(topic: string, text: string, cb: PacketCallback): boolean {
     if (topic.length + text.length > MAX_BODY_BYTES) return false;
-    const idAt = TOPIC_AT + packet.write(topic, TOPIC_AT);
+    const start = reserve(TOPIC_AT + mostBytesOf(topic) + ID_AND_PROPERTIES_BYTES + mostBytesOf(text));
+    const idAt = put(topic, start + TOPIC_AT);
     // In MQTT 5 the id is followed by the length of the properties.
-    packet[idAt + 2] = 0;
-    const textAt = idAt + (this.options.protocolVersion === 5 ? 3 : 2);
-    const end = textAt + packet.write(text, textAt);
-    const body = end - BODY_AT;
-    if (body < MIN_BODY_BYTES || body > MAX_BODY_BYTES || end > (this.serverProperties?.maximumPacketSize ?? end))
-      return false;
+    outbox[idAt + 2] = 0;
+    const end = put(text, idAt + (this.options.protocolVersion === 5 ? ID_AND_PROPERTIES_BYTES : 2));
+    const body = end - start - BODY_AT;
+    const fits = end - start <= (this.serverProperties?.maximumPacketSize ?? end);
+    if (body < MIN_BODY_BYTES || body > MAX_BODY_BYTES || !fits) return false;
     const id = this.messageIdProvider.allocate();
     if (id === null) return false;
-    packet[0] = PUBLISH_AT_LEAST_ONCE;
-    packet[1] = 0x80 | (body & 0x7f);
-    packet[2] = body >> 7;
-    packet.writeUInt16BE(idAt - TOPIC_AT, BODY_AT);
-    packet.writeUInt16BE(id, idAt);
+    outbox[start] = PUBLISH_AT_LEAST_ONCE;
+    outbox[start + 1] = 0x80 | (body & 0x7f);
+    outbox[start + 2] = body >> 7;
+    outbox.writeUInt16BE(idAt - start - TOPIC_AT, start + BODY_AT);
+    outbox.writeUInt16BE(id, idAt);
     this.outgoing[id] = { volatile: false, cmd: 'publish', cb };
-    flush();
-    writeAtOnce(this.stream as Socket, packet, 0, end);
+    (this.stream as LeanSocket).writer.commit(end);
     return true;
   }
 }

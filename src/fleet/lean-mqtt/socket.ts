@@ -5,7 +5,7 @@ import { BoundedMap } from '../../core/bounded-map.ts';
 import { MAX_PACKET_BYTES, oversizedPacket } from '../../transport/mqtt/mqtt-options.ts';
 import { PacketGuard } from '../../transport/mqtt/packet-guard.ts';
 import type { TlsCredentials } from '../../transport/tls.ts';
-import { flushAfter, gatherWrites } from './gathered-writes.ts';
+import { flush, flushAfter, SocketWriter } from '../outbox.ts';
 
 /** Every socket of a thread reads into this. Node would allocate as much for each read, however short. */
 const INBOX = Buffer.allocUnsafeSlow(64 * 1024);
@@ -18,6 +18,8 @@ export interface Endpoint {
   /** Only for TLS. */
   readonly credentials?: TlsCredentials;
 }
+
+export type LeanSocket = Socket & { readonly writer: SocketWriter };
 
 /** Is offered each packet that came in one piece, and says whether it has dealt with it. */
 export type Shortcut = (bytes: Buffer, start: number, end: number) => boolean;
@@ -39,7 +41,7 @@ function dial({ host, port, credentials }: Endpoint, onread: OnReadOpts): Socket
  * Given no more than one packet, MQTT.js's parser is done with it when it returns, so nothing needs to be queued.
  * The one exception is a message that comes before CONNACK, which MQTT forbids.
  */
-export function connectLean(endpoint: Endpoint, shortcut: Shortcut): Socket {
+export function connectLean(endpoint: Endpoint, shortcut: Shortcut): LeanSocket {
   const guard = new PacketGuard(MAX_PACKET_BYTES);
   let parser: Writable;
   let unfinished = 0;
@@ -67,6 +69,6 @@ export function connectLean(endpoint: Endpoint, shortcut: Shortcut): Socket {
     socket.resume();
     return destination;
   };
-  gatherWrites(socket);
-  return socket;
+  // Without `cork`, MQTT.js does not ask for a tick of its own for each packet.
+  return Object.assign(socket, { writer: new SocketWriter(socket), cork: undefined, uncork: flush });
 }

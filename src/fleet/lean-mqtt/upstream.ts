@@ -6,7 +6,7 @@ export const UPSTREAM: readonly { readonly file: string; readonly code: string; 
   // `client.ts` adds to what is in flight, and takes from it.
   { file: 'mqtt/build/lib/handlers/ack.js', code: 'const pending = client.outgoing[messageId];' },
   { file: 'mqtt/build/lib/handlers/ack.js', code: 'if (!acksForPendingCmd[pending.cmd]?.includes(type)) {' },
-  // `gathered-writes.ts` has no `cork`.
+  // `socket.ts` gives it no `cork`.
   { file: 'mqtt-packet/writeToStream.js', code: 'if (stream.cork) {' },
   // After this `delete`, V8 keeps the client as a hash table, which costs a tenth more CPU.
   {

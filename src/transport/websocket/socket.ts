@@ -41,6 +41,8 @@ export interface SocketListener {
 export interface SocketSavings {
   /** Runs the pings of many sockets in batches. It must keep real time. */
   readonly pingClock?: Clock;
+  /** Counts messages in place of the wire view, which would describe each. */
+  readonly meter?: { received(): void; sentFrame(): void };
   readonly WebSocket?: new (address: URL, protocols: string | string[], options: ClientOptions) => WebSocket;
 }
 
@@ -58,6 +60,7 @@ export interface SocketSettings extends SocketSavings {
 export class Socket {
   readonly #socket: WebSocket;
   readonly #settings: SocketSettings;
+  readonly #network: Network | undefined;
   readonly #rate: RateLimit;
   #listener: SocketListener | undefined;
   #heartbeat: Heartbeat | undefined;
@@ -72,6 +75,7 @@ export class Socket {
     const { clock, maxMessagesPerS } = settings;
     this.#socket = socket;
     this.#settings = settings;
+    this.#network = settings.network;
     this.#listener = listener;
     this.#rate = messageRate(maxMessagesPerS, clock);
     if (socket.readyState === socket.OPEN) this.#startHeartbeat();
@@ -89,13 +93,8 @@ export class Socket {
 
   /** Drops the message unless the socket is open. */
   send(data: string | Uint8Array): void {
-    this.#carry('out', () => {
-      const socket = this.#socket;
-      if (socket.readyState !== socket.OPEN) return;
-      socket.send(data);
-      this.#sent++;
-      if (socket.bufferedAmount > MAX_BACKLOG_BYTES) this.#fail({ kind: 'stalled', reason: '4 MB were left unread' });
-    });
+    if (this.#network) this.#carry('out', () => this.#write(data));
+    else this.#write(data);
   }
 
   /** `answered` is told how much later than the quickest so far the answer came. Only for an open socket. */
@@ -118,6 +117,14 @@ export class Socket {
   terminate(): void {
     this.#detach();
     this.#socket.terminate();
+  }
+
+  #write(data: string | Uint8Array): void {
+    const socket = this.#socket;
+    if (socket.readyState !== socket.OPEN) return;
+    socket.send(data);
+    this.#sent++;
+    if (socket.bufferedAmount > MAX_BACKLOG_BYTES) this.#fail({ kind: 'stalled', reason: '4 MB were left unread' });
   }
 
   #receive(data: Buffer, binary: boolean): void {
@@ -150,8 +157,8 @@ export class Socket {
   }
 
   #carry(way: 'in' | 'out', deliver: () => void): void {
-    const { network, outward } = this.#settings;
-    if (network) network.carry((way === 'out') === (outward === 'up') ? 'up' : 'down', deliver);
+    if (this.#network)
+      this.#network.carry((way === 'out') === (this.#settings.outward === 'up') ? 'up' : 'down', deliver);
     else deliver();
   }
 
@@ -170,7 +177,7 @@ export class Socket {
   }
 
   #detach(): void {
-    if (this.#listener) this.#settings.network?.clear();
+    if (this.#listener) this.#network?.clear();
     this.#listener = undefined;
     this.#heartbeat?.stop();
   }

@@ -1,4 +1,3 @@
-import { slices, toBytes } from '../../../audio/pcm.ts';
 import { BoundedMap } from '../../../core/bounded-map.ts';
 import { asVoxpinError, quote, VoxpinError } from '../../../core/errors.ts';
 import { parseJson, parseWith } from '../../../transport/json-rpc.ts';
@@ -7,7 +6,7 @@ import type { Connection } from '../../shared/device/connection.ts';
 import { obeyExtension } from '../../shared/device/extension.ts';
 import { addressOf, settingsOf } from '../address.ts';
 import { codeIn } from '../messages.ts';
-import { audioFrame, fromServer, MAX_FRAME_SAMPLES, reasonOf, type ServerMessage, unframe } from '../voice-messages.ts';
+import { audioFrames, fromServer, reasonOf, type ServerMessage, unframe } from '../voice-messages.ts';
 import type { MqttSide } from './mqtt-side.ts';
 import { connectVoice } from './voice-connection.ts';
 import { VoiceReply } from './voice-reply.ts';
@@ -58,8 +57,7 @@ export class VoiceSession implements DeviceSession {
       this.#stream = streams ? this.#asked : undefined;
       this.#write({ type: 'listen', mode: streams ? 'auto' : 'manual', taskId });
     } else if (message.type === 'audio' && this.#replies.get(taskId)?.over === false) {
-      for (const samples of slices(message.frame.samples, MAX_FRAME_SAMPLES))
-        this.#connection.send(audioFrame(toBytes(samples)));
+      for (const frame of audioFrames(message.frame.samples)) this.#connection.send(frame);
       if (message.frame.final) this.#write({ type: 'stop', taskId });
     }
   }

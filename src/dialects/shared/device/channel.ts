@@ -98,7 +98,7 @@ export class DiallingChannel implements DeviceChannel {
     this.#grace = new Timer(parts.clock);
   }
 
-  get #readySession(): DeviceSession | undefined {
+  #readySession(): DeviceSession | undefined {
     return this.#readyAt === undefined ? undefined : this.#session;
   }
 
@@ -121,8 +121,9 @@ export class DiallingChannel implements DeviceChannel {
     }
     if (message.type === 'text') checkSendable(JSON.stringify(message));
     if (message.type === 'speech-start') this.#stream = message.endedBy === 'server' ? message : undefined;
-    if (this.#readySession) {
-      this.#readySession.send(message);
+    const session = this.#readySession();
+    if (session) {
+      session.send(message);
     } else if (message.type !== 'playback') {
       this.#held.push({ message, at: this.#parts.clock.now() });
       this.#dial();
@@ -150,7 +151,7 @@ export class DiallingChannel implements DeviceChannel {
   #cancel(turn: string): void {
     if (this.#stream?.turn === turn) this.#stream = undefined;
     this.#held = this.#held.filter(({ message }) => message.turn !== turn);
-    const session = this.#readySession;
+    const session = this.#readySession();
     if (!session || session.cancel(turn)) return;
     void session.close();
     this.#redial();

@@ -74,6 +74,7 @@ export class Connection {
   readonly #timer: Timer;
   readonly #keepAlive: Timer;
   readonly #socket: Socket;
+  readonly #meter: ConnectionParts['meter'];
   #state: 'dialling' | 'open' | 'closed' = 'dialling';
   #greeted = false;
 
@@ -82,6 +83,7 @@ export class Connection {
     const { clock, timeoutMs, secureContext } = parts;
     this.#handshake = handshake;
     this.#parts = parts;
+    this.#meter = parts.meter;
     this.#listener = listener;
     this.#name = publicUrl(url);
     this.#secrets = [...secrets, credentialIn(headers?.Authorization ?? ''), ...secretsOf(new URL(url))];
@@ -123,9 +125,10 @@ export class Connection {
     this.#greeted = true;
   }
 
-  /** Drops the message unless the socket is open. `describe` spares the wire view the reading of a long one. */
+  /** Drops the message unless the socket is open. Sound is binary, or comes with a `describe` that leaves it out. */
   send(data: string | Uint8Array, describe?: Describe): void {
-    this.#show('up', data, describe);
+    if (!this.#meter) this.#show('up', data, describe);
+    else if (describe || typeof data !== 'string') this.#meter.sentFrame();
     this.#socket.send(data);
   }
 
@@ -176,7 +179,8 @@ export class Connection {
 
   #receive(data: string | Buffer, stale: boolean): void {
     this.#parts.alive?.();
-    this.#show('down', data);
+    if (this.#meter) this.#meter.received();
+    else this.#show('down', data);
     try {
       this.#listener.message(data, stale);
     } catch (cause) {
