@@ -48,13 +48,13 @@ export class TaskView {
   #append(artifact: ReceivedArtifact): string {
     const text = textOf(artifact.parts);
     this.#texts.set(artifact.artifactId, (this.#texts.get(artifact.artifactId) ?? '') + text);
-    this.#collect(artifact, new Map());
+    this.#collect(artifact, this.#seen);
     return text;
   }
 
   /** For artifacts that are sent whole, and so may begin with text that came before. */
   #compare(artifacts: readonly ReceivedArtifact[]): string {
-    const seen = new Map(this.#seen);
+    const counts = new Map<string, number>();
     const wholes = new Map<string, string>();
     let fresh = '';
     for (const artifact of artifacts) {
@@ -63,20 +63,24 @@ export class TaskView {
       const known = this.#texts.get(artifact.artifactId)?.slice(start.length) ?? '';
       if (!known.startsWith(text)) fresh += text.startsWith(known) ? text.slice(known.length) : text;
       wholes.set(artifact.artifactId, start + text);
-      this.#collect(artifact, seen);
+      this.#collect(artifact, counts);
     }
     for (const [id, text] of wholes) this.#texts.set(id, text);
     return fresh;
   }
 
-  /** Skips an action only as many times as `repeats` says it has come before, so "on, off, on" keeps its last "on". */
-  #collect({ artifactId, metadata }: ReceivedArtifact, repeats: Map<string, number>): void {
+  /**
+   * Adds the artifact's actions to `counts`. An action is new once it has been counted more often than it was seen
+   * before, so "on, off, on" keeps its last "on".
+   */
+  #collect({ artifactId, metadata }: ReceivedArtifact, counts: Map<string, number>): void {
     const isNew = (action: unknown): boolean => {
       const key = JSON.stringify([artifactId, action]);
-      const left = repeats.get(key) ?? 0;
-      if (left > 0) repeats.set(key, left - 1);
-      else this.#seen.set(key, (this.#seen.get(key) ?? 0) + 1);
-      return left === 0;
+      const before = this.#seen.get(key) ?? 0;
+      const count = (counts.get(key) ?? 0) + 1;
+      counts.set(key, count);
+      this.#seen.set(key, Math.max(before, count));
+      return count > before;
     };
     this.#commands.push(...(metadata?.commands?.filter(isNew) ?? []));
     this.#instructions.push(...(metadata?.instructions?.filter(isNew) ?? []));
