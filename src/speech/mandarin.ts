@@ -1,6 +1,5 @@
 import { concat, SPEECH_RATE } from '../audio/pcm.ts';
 import { resample } from '../audio/resample.ts';
-import type { Clock } from '../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../core/errors.ts';
 import { ProgramSynthesiser } from './program-synthesiser.ts';
 
@@ -12,8 +11,9 @@ const MISSING =
 
 /** From one Latin letter to another, with no Chinese between. */
 const ENGLISH = /([a-z](?:[ -~\p{Script=Latin}’°]*[a-z])?)/iu;
-/** Quieter than this at either end of a part is the voice's own pause, of which this much stays. */
+/** Samples quieter than this at either end of a part are the voice's own pause. */
 const QUIET = 200;
+/** How many samples of that pause stay: 40 ms. */
 const MARGIN = SPEECH_RATE / 25;
 
 /** Japanese shares its characters, but would be nonsense in this voice. */
@@ -50,11 +50,7 @@ export function partsByLanguage(text: string): { text: string; english: boolean 
 
 /** Mandarin from espeak-ng, which is under the GPL and so only ever an outside program. */
 export class Mandarin {
-  readonly #espeak: ProgramSynthesiser;
-
-  constructor(clock: Clock) {
-    this.#espeak = new ProgramSynthesiser(ESPEAK, clock);
-  }
+  readonly #espeak = new ProgramSynthesiser(ESPEAK);
 
   /** espeak-ng would read English words as pinyin, so they go to `speakEnglish`. Rejects as `no_voice` without espeak-ng. */
   async speak(

@@ -1,31 +1,32 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { type Audio, SPEECH_RATE } from '../audio/pcm.ts';
 import { decodeWav } from '../audio/wav.ts';
-import type { Clock } from '../core/clock.ts';
 import type { ErrorCode } from '../core/error-codes.ts';
-import { messageOf, quote, VoxpinError } from '../core/errors.ts';
+import { asVoxpinError, messageOf, VoxpinError } from '../core/errors.ts';
+import { runForBytes } from '../core/run-program.ts';
 import type { Synthesiser } from './engines.ts';
 
 export const PROGRAM_MS = 20_000;
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
-/** Of the program at once. One more sentence fails as `busy`. */
+/** Copies of the program that may run at once. One more sentence fails as `busy`. */
 const MAX_RUNS = 64;
-const MAX_COMPLAINT_LENGTH = 200;
+
+/** The code that a synthesiser reports for each of `runForBytes`. Any other is `synthesiser_failed`. */
+const CODES = new Map<ErrorCode, ErrorCode>([
+  ['program_timeout', 'timeout'],
+  ['stopping', 'interrupted'],
+]);
 
 /** Runs a program for each sentence. The text goes by standard input alone, so it can be neither an option nor a command. */
 export class ProgramSynthesiser implements Synthesiser {
   readonly #command: readonly [string, ...string[]];
-  readonly #clock: Clock;
-  readonly #running = new Set<ChildProcessWithoutNullStreams>();
+  readonly #runs = new Set<AbortController>();
 
-  constructor(command: readonly [string, ...string[]], clock: Clock) {
+  constructor(command: readonly [string, ...string[]]) {
     this.#command = command;
-    this.#clock = clock;
   }
 
   async synthesise(text: string, signal: AbortSignal): Promise<Audio> {
-    if (signal.aborted) throw this.#failure('interrupted', 'was interrupted');
-    if (this.#running.size >= MAX_RUNS) throw this.#failure('busy', `is already running ${MAX_RUNS} times`);
+    if (this.#runs.size >= MAX_RUNS) throw this.#failure('busy', `is already running ${MAX_RUNS} times`);
     const output = await this.#run(text, signal);
     // A program may write nothing for punctuation, but one that does so for words has been told to play them itself.
     if (output.length === 0 && !/[\p{L}\p{N}]/u.test(text))
@@ -43,57 +44,31 @@ export class ProgramSynthesiser implements Synthesiser {
   }
 
   async close(): Promise<void> {
-    for (const child of this.#running) child.kill('SIGKILL');
+    for (const run of this.#runs) run.abort();
   }
 
-  #run(text: string, signal: AbortSignal): Promise<Buffer> {
-    const [program, ...args] = this.#command;
-    const child = spawn(program, args);
-    this.#running.add(child);
-    return new Promise((resolve, reject) => {
-      const release = (): void => {
-        this.#running.delete(child);
-        cancelLimit();
-        signal.removeEventListener('abort', interrupt);
-      };
-      const fail = (problem: string, code: ErrorCode = 'synthesiser_failed', cause?: Error): void => {
-        release();
-        child.kill('SIGKILL');
-        child.stdout.destroy();
-        child.stderr.destroy();
-        reject(this.#failure(code, problem, cause));
-      };
-      const interrupt = (): void => fail('was interrupted', 'interrupted');
-      const cancelLimit = this.#clock.after(PROGRAM_MS, () => fail(`took over ${PROGRAM_MS / 1000} s`, 'timeout'));
-      signal.addEventListener('abort', interrupt);
-
-      const chunks: Buffer[] = [];
-      let bytes = 0;
-      let complaint = '';
-      child.on('error', (error: NodeJS.ErrnoException) => {
-        const missing = error.code === 'ENOENT';
-        fail(missing ? 'is not installed, or not on the PATH' : `cannot start: ${error.message}`, undefined, error);
+  async #run(text: string, signal: AbortSignal): Promise<Buffer> {
+    const run = new AbortController();
+    this.#runs.add(run);
+    try {
+      return await runForBytes(this.#command, {
+        // One line, as some programs write a file for each.
+        input: `${text.replace(/\p{Cc}+/gu, ' ')}\n`,
+        // A speech program may need its own variables, such as an API key or the path of its voices.
+        inheritsEnv: true,
+        timeoutMs: PROGRAM_MS,
+        maxBytes: MAX_OUTPUT_BYTES,
+        signal: AbortSignal.any([signal, run.signal]),
       });
-      child.on('close', (status, killedBy) => {
-        const said = complaint.trim() ? `: ${quote(complaint.trim(), 2 * MAX_COMPLAINT_LENGTH)}` : '';
-        if (status !== 0) return fail(`ended with ${killedBy ?? `status ${status}`}${said}`);
-        release();
-        resolve(Buffer.concat(chunks));
-      });
-      child.stdout.on('data', (chunk: Buffer) => {
-        chunks.push(chunk);
-        bytes += chunk.length;
-        if (bytes > MAX_OUTPUT_BYTES) fail(`wrote over ${MAX_OUTPUT_BYTES / 2 ** 20} MB for one sentence`);
-      });
-      child.stderr.setEncoding('utf8').on('data', (piece: string) => {
-        complaint = (complaint + piece).slice(-MAX_COMPLAINT_LENGTH);
-      });
-      // A program that exits without reading is judged by its status. One line, as some write a file for each.
-      child.stdin.on('error', () => {}).end(`${text.replace(/\p{Cc}+/gu, ' ')}\n`);
-    });
+    } catch (error) {
+      const { code, message, cause } = asVoxpinError(error);
+      throw new VoxpinError(CODES.get(code) ?? 'synthesiser_failed', `the synthesiser ${message}`, { cause });
+    } finally {
+      this.#runs.delete(run);
+    }
   }
 
-  #failure(code: ErrorCode, problem: string, cause?: Error): VoxpinError {
-    return new VoxpinError(code, `the synthesiser ${this.#command[0]} ${problem}`, { cause });
+  #failure(code: ErrorCode, problem: string): VoxpinError {
+    return new VoxpinError(code, `the synthesiser ${this.#command[0]} ${problem}`);
   }
 }

@@ -43,6 +43,6 @@ async function openSynthesiser(settings: SpeechSettings['synthesiser'], clock: C
     case 'openai':
       return new (await import('./openai-engines.ts')).OpenaiSynthesiser(settings, clock);
     case 'program':
-      return new (await import('./program-synthesiser.ts')).ProgramSynthesiser(settings.command, clock);
+      return new (await import('./program-synthesiser.ts')).ProgramSynthesiser(settings.command);
   }
 }

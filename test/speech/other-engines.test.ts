@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { type AddressInfo, createServer as createTcpServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import OpenAI, { toFile } from 'openai';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { durationMs, rms, tone } from '../../src/audio/pcm.ts';
 import { encodeWav } from '../../src/audio/wav.ts';
-import { VirtualClock } from '../../src/core/virtual-clock.ts';
 import { speechSettingsSchema } from '../../src/profile/speech-settings.ts';
 import { PROGRAM_MS } from '../../src/speech/program-synthesiser.ts';
 import { openEngines } from '../../src/speech/select.ts';
@@ -14,8 +14,8 @@ import { needPrograms } from '../support/needs.ts';
 const never = new AbortController().signal;
 const SOUND = { samples: tone(440, 100, 24_000), sampleRate: 24_000 };
 
-async function open(settings, clock = undefined) {
-  const engines = await openEngines(speechSettingsSchema.parse(settings), clock);
+async function open(settings) {
+  const engines = await openEngines(speechSettingsSchema.parse(settings));
   onTestFinished(() => engines.close());
   return engines;
 }
@@ -84,9 +84,8 @@ describe('OpenAI-compatible endpoints', () => {
 });
 
 describe('an outside program', () => {
-  const program = async (command, clock = undefined) =>
-    (await open({ synthesiser: { engine: 'program', command } }, clock)).synthesiser;
-  const node = (script, clock = undefined) => program([process.execPath, '-e', script], clock);
+  const program = async (command) => (await open({ synthesiser: { engine: 'program', command } })).synthesiser;
+  const node = (script) => program([process.execPath, '-e', script]);
   const FOR_EVER = 'setInterval(() => {}, 1000)';
 
   test('espeak-ng speaks Mandarin, and speaks an option rather than obey it', async (context) => {
@@ -104,22 +103,52 @@ describe('an outside program', () => {
     const tell = await node(
       'console.error(process.argv.length, require("fs").readFileSync(0, "utf8")); process.exit(3)',
     );
-    await expect(tell.synthesise('$(id);\n灯', never)).rejects.toThrow('ended with status 3: "1 $(id); 灯"');
+    await expect(tell.synthesise('$(id);\n灯', never)).rejects.toThrow('exited with code 3: "1 $(id); 灯"');
   });
 
   test('a program that is missing, or writes no WAV or too much, is named', async () => {
     await expect((await program(['voxpin-no-such-program'])).prepare()).rejects.toThrow('is not installed');
     await expect((await node('')).prepare()).rejects.toThrow('must write a WAV file on standard output');
-    await expect((await node('process.stdout.write(Buffer.alloc(2e7))')).prepare()).rejects.toThrow('over 16 MB');
+    await expect((await node('process.stdout.write(Buffer.alloc(2e7))')).prepare()).rejects.toThrow(
+      'more than 16777216 bytes',
+    );
+  });
+
+  test('it has our environment, whose secrets are blanked in its complaint', async () => {
+    vi.stubEnv('SPEECH_API_KEY', 'sk-4f9a71c2');
+    onTestFinished(() => vi.unstubAllEnvs());
+    const tell = await node('const key = process.env.SPEECH_API_KEY; console.error(key.length, key); process.exit(1)');
+    await expect(tell.prepare()).rejects.toMatchObject({
+      code: 'synthesiser_failed',
+      message: expect.stringContaining('"11 ***"'),
+    });
+  });
+
+  test.for(['an interruption', 'closing'])('%s also ends the programs that it has started', async (cause, context) => {
+    needPrograms(context, 'sh');
+    const server = createTcpServer();
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const stayConnected = `net.connect(${(server.address() as AddressInfo).port}, '127.0.0.1')`;
+    const pipeline = await program(['sh', '-c', '"$0" -e "$1" | cat', process.execPath, stayConnected]);
+    const controller = new AbortController();
+    const outcome = pipeline.synthesise('a', controller.signal).catch(({ code }) => code);
+    const [socket] = await once(server, 'connection');
+    onTestFinished(() => void socket.destroy());
+    if (cause === 'closing') await pipeline.close();
+    else controller.abort();
+    await once(socket, 'close');
+    expect(await outcome).toBe('interrupted');
   });
 
   test('a program that hangs is stopped by an interruption or by the time limit', async () => {
-    const clock = new VirtualClock();
-    const hanging = await node(FOR_EVER, clock);
+    const hanging = await node(FOR_EVER);
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
     const controller = new AbortController();
     const outcomes = Promise.allSettled([controller.signal, never].map((signal) => hanging.synthesise('a', signal)));
     controller.abort();
-    await clock.advance(PROGRAM_MS);
+    vi.advanceTimersByTime(PROGRAM_MS);
     expect((await outcomes).map(({ reason }) => reason.code)).toEqual(['interrupted', 'timeout']);
   });
 });

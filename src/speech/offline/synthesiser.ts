@@ -7,7 +7,7 @@ import { JobThread } from './job-thread.ts';
 import type { SynthesisRequest } from './synthesiser-worker.ts';
 
 /** Flite's 16 kHz voices. The first, which the recogniser understands best, is the default. */
-export const VOICES = ['rms', 'slt', 'awb', 'kal16'] as const;
+const VOICES = ['rms', 'slt', 'awb', 'kal16'] as const;
 
 export const MAX_TEXT_LENGTH = 2000;
 const MAX_CACHED_TEXT_LENGTH = 120;
@@ -29,7 +29,7 @@ function speakable(text: string): string {
 export class OfflineSynthesiser implements Synthesiser {
   readonly #voice: string;
   readonly #thread: JobThread<SynthesisRequest, Int16Array>;
-  readonly #mandarin: Mandarin;
+  readonly #mandarin = new Mandarin();
   /** Least recently used first. */
   readonly #cache = new Map<string, Int16Array>();
   #cacheBytes = 0;
@@ -39,7 +39,6 @@ export class OfflineSynthesiser implements Synthesiser {
       throw new VoxpinError('usage', `unknown voice ${quote(voice)}: choose from ${VOICES.join(', ')}`);
     }
     this.#voice = voice;
-    this.#mandarin = new Mandarin(clock);
     this.#thread = new JobThread('the synthesiser', 'dist/bundle/synthesiser-worker.js', clock);
   }
 

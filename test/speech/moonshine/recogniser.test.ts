@@ -8,7 +8,6 @@ import { grammarFor } from '../../../src/agents/local/grammar.ts';
 import { amplify, concat, sampleCount, tone } from '../../../src/audio/pcm.ts';
 import { resample } from '../../../src/audio/resample.ts';
 import { readSpeech } from '../../../src/audio/wav.ts';
-import { systemClock } from '../../../src/core/clock.ts';
 import { MoonshineRecogniser } from '../../../src/speech/moonshine/recogniser.ts';
 import { ProgramSynthesiser } from '../../../src/speech/program-synthesiser.ts';
 import { needPrograms, needShared } from '../../support/needs.ts';
@@ -90,7 +89,7 @@ test('speech in other languages moves nothing', async (context) => {
     cmn: '把灯打开',
   };
   for (const [voice, text] of Object.entries(sentences)) {
-    const speaker = new ProgramSynthesiser(['espeak-ng', '-v', voice, '--stdout'], systemClock);
+    const speaker = new ProgramSynthesiser(['espeak-ng', '-v', voice, '--stdout']);
     const samples = await resample(await speaker.synthesise(text, new AbortController().signal), 16_000);
     expect(await movedBy(samples, DEFAULT_TOOLS, recogniser)).toBe('');
   }
