@@ -14,6 +14,8 @@ const PROTOCOL_VERSION = '2025-03-26';
 const SET_UP_MS = 3000;
 const CALL_MS = 8000;
 const MAX_PAGES = 32;
+/** The whole list goes to an agent in one message, which may have 1 MB. */
+const MAX_LIST_KB = 900;
 /** Of a tool's answer, which goes into a model's history. */
 const MAX_TEXT_LENGTH = 16_384;
 
@@ -110,17 +112,19 @@ export class McpDevice {
     this.#route.rpc(notification('notifications/initialized', {}));
     const tools: Tool[] = [];
     let cursor: string | undefined;
+    let bytes = 0;
     for (let pages = 0; pages < MAX_PAGES; pages++) {
       const result = await this.#requests.ask('tools/list', { cursor }, SET_UP_MS, this.#route.nextId?.());
       const page = parseWith(pageSchema, result, 'bad_message', 'the result of tools/list');
-      if (tools.length + page.tools.length > MAX_TOOLS) break;
+      bytes += Buffer.byteLength(JSON.stringify(page.tools));
+      if (tools.length + page.tools.length > MAX_TOOLS || bytes > MAX_LIST_KB * 1024) break;
       tools.push(...page.tools);
       if (!page.nextCursor) return tools;
       cursor = page.nextCursor;
     }
     throw new VoxpinError(
       'too_large',
-      `the list of tools passes the limit of ${MAX_TOOLS} tools or ${MAX_PAGES} pages`,
+      `the list of tools passes the limit of ${MAX_TOOLS} tools or ${MAX_PAGES} pages, or of ${MAX_LIST_KB} kB`,
     );
   }
 
