@@ -144,7 +144,7 @@ class EsphomeChannel implements DeviceChannel {
   }
 
   #failed(error: VoxpinError): void {
-    const refused = ['unauthorized', 'refused', 'too_many_sessions'].includes(error.code);
+    const refused = ['unauthorized', 'refused'].includes(error.code);
     this.#timer.set(this.#retry.afterFailure(refused), () => this.#open());
     this.#bridge.failed(error);
   }

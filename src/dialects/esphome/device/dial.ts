@@ -27,9 +27,9 @@ export function dialStandIn(url: string, clock: Clock, signal?: AbortSignal): Pr
         clock.after(GREETING_MS, () => attempt.destroy(new Error(`no answer in ${GREETING_MS / 1000} s`))),
       )
       .on('error', (cause) => reject(new VoxpinError('unreachable', `cannot reach ${name}: ${messageOf(cause)}`)))
-      .on('response', ({ statusCode, statusMessage }) => {
-        const isFull = statusCode === 503;
-        reject(isFull ? new VoxpinError('too_many_sessions', `${name} refused the device: ${statusMessage}`) : other);
+      .on('response', ({ statusCode = 0, statusMessage }) => {
+        const code = statusCode === 503 ? 'too_many_sessions' : 'server_error';
+        reject(statusCode >= 500 ? new VoxpinError(code, `${name} refused the device: ${statusMessage}`) : other);
         attempt.destroy();
       })
       .on('upgrade', (_, socket, head) => {

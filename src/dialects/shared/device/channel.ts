@@ -18,7 +18,8 @@ const MAX_QUIET_WAIT_MS = 1000;
 /** A prompt attempt would only use more of the quota, or throw the other device out in turn. */
 const LASTING: readonly string[] = ['rate_limited', 'client_id_taken'];
 const LASTING_WAIT_MS = 30_000;
-const ABSENT: readonly string[] = ['unreachable', 'cut_short'];
+/** A request for a token or an address that fails so may soon succeed. */
+const ABSENT: readonly string[] = ['unreachable', 'cut_short', 'timeout', 'server_error'];
 
 export type Sent = Exclude<Up, { type: 'cancel' | 'overdue' }>;
 

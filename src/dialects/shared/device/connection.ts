@@ -20,6 +20,9 @@ const MAX_MESSAGES_PER_S = 1000;
 /** For the body of an answer that refuses the upgrade. */
 const REFUSAL_LIMITS = { ...DEFAULT_LIMITS, totalMs: 1000, maxBytes: 16 * 1024 };
 
+/** The close codes for going away, a restart, try again later, and a bad gateway. */
+const UNAVAILABLE = [1001, 1012, 1013, 1014];
+
 /** `refused` says that the server turned the device away, so that trying again soon is of no use. */
 export type EndKind = SocketEnd['kind'] | 'refused';
 
@@ -64,6 +67,11 @@ export interface ConnectionListener {
   message(data: string | Buffer, stale: boolean): void;
 }
 
+/** Whether a refusal with this code says only that the server cannot reach its agent for now. */
+export function isAgentAbsent(code: ErrorCode): boolean {
+  return ['agent_unreachable', 'unreachable', 'cut_short', 'timeout'].includes(code);
+}
+
 /** A device's WebSocket. It limits the wait for the server's greeting, hides secrets, and names the cause of its end. */
 export class Connection {
   readonly #handshake: Handshake;
@@ -77,6 +85,7 @@ export class Connection {
   readonly #meter: ConnectionParts['meter'];
   #state: 'dialling' | 'open' | 'closed' = 'dialling';
   #greeted = false;
+  #closeCode = 0;
 
   constructor(target: Target, handshake: Handshake, parts: ConnectionParts, listener: ConnectionListener) {
     const { url, query = {}, headers, subprotocol, secrets = [] } = target;
@@ -91,6 +100,9 @@ export class Connection {
     const address = new URL(url);
     for (const [name, value] of Object.entries(query)) address.searchParams.set(name, value);
     const socket = new (parts.WebSocket ?? WebSocket)(address, subprotocol ?? [], options);
+    socket.on('close', (code) => {
+      this.#closeCode = code;
+    });
     this.#socket = new Socket(
       socket,
       { ...parts, outward: 'up', maxMessagesPerS: MAX_MESSAGES_PER_S },
@@ -154,9 +166,9 @@ export class Connection {
     this.#socket.terminate();
   }
 
-  /** Ends the connection, since the server has turned the device away. */
-  refuse(code: ErrorCode, reason: string): void {
-    this.fail(code, `refused the device: ${reason}`, 'refused');
+  /** Ends the connection, since the server has turned the device away. After a `temporary` refusal it tries again soon. */
+  refuse(code: ErrorCode, reason: string, temporary: boolean = isAgentAbsent(code)): void {
+    this.fail(code, `refused the device: ${reason}`, temporary ? 'broken' : 'refused');
   }
 
   /** Ends the connection. `problem` completes "the server at URL". */
@@ -200,13 +212,15 @@ export class Connection {
     const answer = `HTTP ${status}${said}`;
     if (status === 401 || status === 403) this.refuse('unauthorized', `${answer}. ${loginAdvice}`);
     else if (status === 429) this.refuse('rate_limited', `${answer}. A quota or a rate limit is used up`);
-    else this.refuse('session_refused', status >= 500 ? answer : `${answer}. ${urlAdvice}`);
+    else if (status >= 500) this.refuse('session_refused', answer, true);
+    else this.refuse('session_refused', `${answer}. ${urlAdvice}`);
   }
 
   #closed({ kind, reason, said }: SocketEnd): void {
     const { greeting, loginAdvice } = this.#handshake;
     if (this.greeted) this.fail(kind === 'orderly' ? 'session_ended' : 'link_lost', `is gone: ${reason}`, kind);
     else if (this.#state !== 'open') this.fail('unreachable', `cannot be reached: ${withClockAdvice(reason)}`);
+    else if (UNAVAILABLE.includes(this.#closeCode)) this.fail('link_lost', `is gone: ${reason} before its ${greeting}`);
     else if (said) this.refuse('session_refused', `${reason} before its ${greeting}. ${loginAdvice}`);
     // It says nothing of the login, but a server that always does this must not be called every second.
     else this.fail('link_lost', `is gone: ${reason} before its ${greeting}`, 'refused');

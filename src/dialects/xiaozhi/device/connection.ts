@@ -1,5 +1,5 @@
 import { quote, VoxpinError } from '../../../core/errors.ts';
-import { Connection, type ConnectionParts, type Handshake } from '../../shared/device/connection.ts';
+import { Connection, type ConnectionParts, type Handshake, isAgentAbsent } from '../../shared/device/connection.ts';
 import { describe, type Outgoing, parseServerMessage, type ServerMessage } from '../messages.ts';
 import { authorizationFor, type Identity } from './identity.ts';
 
@@ -58,7 +58,8 @@ export class XiaozhiConnection extends Connection {
     } else if (this.#hello) {
       this.#listener.message({ ...message, message: this.redact(message.message) }, stale);
     } else {
-      this.refuse('session_refused', this.redact(message.message).slice(0, 500));
+      const temporary = message.voxpin && isAgentAbsent(message.voxpin.code);
+      this.refuse('session_refused', this.redact(message.message).slice(0, 500), temporary);
     }
   }
 
