@@ -81,6 +81,13 @@ test('a refusal that no step expects rejects the next action, or the stop', asyn
   await expect(rig.stop()).rejects.toMatchObject({ code: 'step_failed' });
 });
 
+test('a turn that fails while the next question waits for it is not missed', async () => {
+  const agent = { answers: [{ when: 'stay', reply: 'Staying.' }] };
+  const rig = await startRig({ agent });
+  await rig.run({ type: 'go' }, { type: 'stay' }, { expect: { reply: 'Staying.' } });
+  await expect(rig.stop()).rejects.toThrow(/expected: type "go".*unscripted/s);
+});
+
 test.for(['', 'async'])('an %s onEvent that throws spoils no command and no shutdown', async (kind) => {
   const { code, stdout, stderr } = await program(`
     import { startDevice } from 'voxpin';

@@ -9,6 +9,7 @@ import { Judge } from '../../src/rig/scenario/judge.ts';
 import { loadScenario } from '../../src/rig/scenario/load.ts';
 import { runScenario } from '../../src/rig/scenario/run.ts';
 import { StepValidator } from '../../src/rig/scenario/step-validator.ts';
+import { spokenTextFits } from '../../src/rig/scenario/values.ts';
 import { openEngines } from '../../src/speech/select.ts';
 import { folderOf, HALL } from '../support/scenarios.ts';
 
@@ -262,6 +263,27 @@ describe.for(DIALECT_NAMES)('in %s, a device that was never put to the test does
   test('a transcript is compared without its capitals and punctuation', () =>
     failsAtLast([{ say: 'turn on the fan' }, { never: { heard: 'Turn on the fan!' } }], 'it came'));
 });
+
+test('a `check` also waits for the turn of a question that a button asked', () =>
+  failsAtLast([{ press: 'ask' }, { check: { actuator: 'fan', value: 'off' } }], 'fan is on', {
+    agent: { answers: [{ delay: '5s', commands: [set('fan', true)] }] },
+    profile: 'p.yaml',
+    files: {
+      'p.yaml': { ...DEFAULT_PROFILE, inputs: { ask: { type: 'button', line: 4, action: 'text', text: 'go' } } },
+    },
+  }));
+
+test.for([
+  ['你好，小智！', '你好小智', true],
+  ['把灯调到 50', '把灯调到50。', true],
+  ['Don’t stop', "don't stop", true],
+  ['cafe\u0301', 'caf\u00e9', true],
+  ['room-5', 'room 5', true],
+  ['बत्ती', 'बत्ता', false],
+  ['ปิดไฟ', 'ปูดไฟ', false],
+  ['set it to -5', 'set it to 5', false],
+  ['1.5', '15', false],
+])('whether %j and %j are the same speech', ([is, heard, same]) => expect(spokenTextFits({ is }, heard)).toBe(same));
 
 describe.for(DIALECT_NAMES)('time in %s', (dialect) => {
   const { passes, failsAtLast } = inDialect(dialect);

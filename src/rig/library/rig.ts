@@ -7,9 +7,9 @@ import { type AgentSettings, agentSettingsSchema } from '../../profile/agent-set
 import { keyOf, type Problem, problemsOf, wording } from '../../profile/problems.ts';
 import { RunContext } from '../run-context.ts';
 import { explain } from '../scenario/explain.ts';
-import { isAction, Player } from '../scenario/player.ts';
+import { Player } from '../scenario/player.ts';
 import type { Failure } from '../scenario/result.ts';
-import { type ScenarioInput, type StepInput, scriptSchema, stepSchema } from '../scenario/schema.ts';
+import { isAction, type ScenarioInput, type StepInput, scriptSchema, stepSchema } from '../scenario/schema.ts';
 import { maySkip, openTarget } from '../targets/open-target.ts';
 
 export interface RigOptions extends DeviceDescription {

@@ -80,9 +80,9 @@ export class Judge {
     this.#spokeAt = this.#target.clock.now();
   }
 
-  /** The events that expectations have matched. */
-  get expected(): TimelineEntry[] {
-    return [...this.#taken].map((index) => this.#target.timeline.entries[index] as TimelineEntry);
+  /** Whether an expectation has matched the event. */
+  hasMatched({ index }: TimelineEntry): boolean {
+    return this.#taken.has(index);
   }
 
   /** Resolves when no more can come of the questions so far, or as soon as `enough` holds. */

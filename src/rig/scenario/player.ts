@@ -5,20 +5,14 @@ import type { Target } from '../targets/target.ts';
 import { Judge, type Moment, type Verdict } from './judge.ts';
 import type { Scenario } from './load.ts';
 import { type Failure, outcomeOf, type StepResult } from './result.ts';
-import { type Assertion, isAssertion, type Script, type Step } from './schema.ts';
+import { type Action, isAssertion, type Script, type Step } from './schema.ts';
 import { expectationOf, titleOf } from './titles.ts';
 import { UnexpectedFailures } from './unexpected-failures.ts';
 
-/** A failure shows this many of the latest events, and a few from before its window if there is room. */
-const EVENTS_SHOWN = 40;
+/** A failure also shows this many events from before its window, if there is room. */
 const EVENTS_BEFORE = 3;
 
 type Played = Omit<StepResult, 'line'>;
-type Action = Exclude<Step, Assertion | { kind: 'wait' }>;
-
-export function isAction(step: Step): step is Action {
-  return step.kind !== 'wait' && !isAssertion(step);
-}
 
 /** Carries out steps against one running device, one at a time. It starts and stops nothing. */
 export class Player {
@@ -38,7 +32,7 @@ export class Player {
     this.#target = target;
     this.#signal = target.broken ? AbortSignal.any([signal, target.broken]) : signal;
     this.#judge = new Judge(target);
-    this.#unexpected = new UnexpectedFailures(target, script);
+    this.#unexpected = new UnexpectedFailures(target, (entry) => this.#judge.hasMatched(entry), script);
     this.#since = target.clock.now();
   }
 
@@ -62,6 +56,7 @@ export class Player {
     const startedAt = this.#target.clock.now();
     try {
       this.#checkRunning();
+      this.#unexpected.stepBegins(step);
       const verdict = await this.#carryOut(step);
       this.#checkRunning();
       if (typeof verdict === 'string') {
@@ -95,7 +90,7 @@ export class Player {
 
   /** The first action since the last call that went wrong with no step expecting it, and why. */
   unexpectedFailure(): { step: Step; failure: Failure } | undefined {
-    const found = this.#unexpected.take(this.#judge.expected);
+    const found = this.#unexpected.take();
     return found && { step: found.step, failure: this.#failure(found.step, found.actual, found.start) };
   }
 
@@ -105,7 +100,7 @@ export class Player {
   }
 
   async #carryOut(step: Step): Promise<Verdict> {
-    const { clock } = this.#target;
+    const { clock, timeline } = this.#target;
     const from = step.from === undefined ? undefined : this.moments.get(step.from);
     const justAsked = this.#justAsked;
     this.#justAsked &&= step.kind === 'check';
@@ -131,7 +126,9 @@ export class Player {
         const begun = this.#judge.now();
         await this.#act(step);
         this.#unexpected.actionEnds();
-        this.#justAsked = question;
+        // A button may ask too.
+        const own = timeline.entries.slice(begun.index);
+        this.#justAsked = question || own.some(({ event }) => event.type === 'typed' || event.type === 'utterance');
         const spoken = step.kind === 'say' || step.kind === 'wav';
         if (spoken) this.#judge.speechEnds();
         // A budget counts from the end of speech, of a reset and of a flash, and from the start of anything else.
@@ -183,9 +180,8 @@ export class Player {
   }
 
   #failure(step: Step, actual: string, start = this.#judge.window): Failure {
-    const around = this.#target.timeline.entries.slice(Math.max(0, start - EVENTS_BEFORE));
-    const events = around.map(({ event }) => event).filter(({ type }) => type !== 'delta');
-    return { expected: expectationOf(step), actual, events: events.slice(-EVENTS_SHOWN) };
+    const events = this.#target.timeline.lastEvents(Math.max(0, start - EVENTS_BEFORE));
+    return { expected: expectationOf(step), actual, events };
   }
 }
 

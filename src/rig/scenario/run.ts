@@ -49,7 +49,6 @@ export async function runScenario(
   const spec = specFor(scenario, options.spec);
   const context = new RunContext({ skips: !options.realTime && maySkip({ spec, agent }), seed, keep });
   const [startedAt, wallStart] = [context.clock.now(), systemClock.now()];
-  const events = (): ScenarioResult['events'] => context.timeline.entries.map(({ event }) => event);
   const idle = { outcome: 'skipped', startedAt, endedAt: startedAt } as const;
   let steps: StepResult[] = scenario.steps.map((step) => ({ line: step.line, title: titleOf(step), ...idle }));
   let failure: ScenarioResult['failure'];
@@ -58,7 +57,7 @@ export async function runScenario(
   const attempt = (expected: string, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error: unknown) => {
       outcome ??= outcomeOf(error);
-      failure ??= { line: 1, expected, actual: messageOf(error), events: events() };
+      failure ??= { line: 1, expected, actual: messageOf(error), events: context.timeline.lastEvents() };
     });
 
   const play = async (): Promise<void> => {
@@ -91,7 +90,7 @@ export async function runScenario(
     durationMs: context.clock.now() - startedAt,
     wallMs: systemClock.now() - wallStart,
     steps,
-    events: events(),
+    events: context.timeline.entries.map(({ event }) => event),
     ...(context.traffic?.traffic ?? { wire: [], microphone: [], speaker: [] }),
   };
 }

@@ -103,6 +103,8 @@ export type Step = z.output<typeof modifiers> &
 export type FixtureStep = Extract<Step, { kind: 'write' | 'reset' | 'flash' }>;
 /** A step that states a fact. */
 export type Assertion = Extract<Step, { kind: 'expect' | 'never' | 'check' }>;
+/** A step that does something to the device. */
+export type Action = Exclude<Step, Assertion | { kind: 'wait' }>;
 
 export function isFixtureStep(step: Step): step is FixtureStep {
   return step.kind === 'write' || step.kind === 'reset' || step.kind === 'flash';
@@ -110,6 +112,10 @@ export function isFixtureStep(step: Step): step is FixtureStep {
 
 export function isAssertion(step: Step): step is Assertion {
   return step.kind === 'expect' || step.kind === 'never' || step.kind === 'check';
+}
+
+export function isAction(step: Step): step is Action {
+  return step.kind !== 'wait' && !isAssertion(step);
 }
 
 export const stepSchema = z

@@ -5,6 +5,7 @@ import type { EventOf, VoxpinEvent } from '../../core/events.ts';
 
 /** About -60 dBFS. */
 const SILENCE_RMS = 0.001;
+const EVENTS_SHOWN = 40;
 const OPENS_TURN: readonly VoxpinEvent['type'][] = ['typed', 'utterance', 'heard', 'delta'];
 
 export interface TimelineEntry {
@@ -56,6 +57,12 @@ export class Timeline {
     this.#silent &&= rms(samples) < SILENCE_RMS;
   }
 
+  /** As many of the last events from `start` on as a failure shows. */
+  lastEvents(start = 0): VoxpinEvent[] {
+    const events = this.entries.slice(start).map(({ event }) => event);
+    return events.filter(({ type }) => type !== 'delta').slice(-EVENTS_SHOWN);
+  }
+
   latest<T extends VoxpinEvent['type']>(type: T, fits = (_: EventOf<T>): boolean => true): EventOf<T> | undefined {
     return this.entries.findLast(({ event }) => event.type === type && fits(event as EventOf<T>))?.event as EventOf<T>;
   }
@@ -101,12 +108,11 @@ export class Timeline {
     if (event.type !== 'actuator' && event.type !== 'pin') return undefined;
     const { type, name, cause } = event;
     if (cause?.type === 'command') return this.#commands.get(cause.name);
-    const change = this.entries.at(-1);
-    // Where a probe sees a pin, the actuator's value is read from that.
-    if (!cause)
-      return type === 'actuator' && change?.event.type === 'pin' && change.event.name === name
-        ? change.index
-        : undefined;
-    return type === 'pin' && change?.event.type === 'actuator' && change.event.name === name ? change.index : undefined;
+    // Where a probe sees a pin, the actuator's value is read from that, and has no cause.
+    const [leads, follows] = cause ? ['actuator', 'pin'] : ['pin', 'actuator'];
+    const before = this.entries.at(-1);
+    const isPair =
+      type === follows && before?.event.type === leads && 'name' in before.event && before.event.name === name;
+    return isPair ? before.index : undefined;
   }
 }

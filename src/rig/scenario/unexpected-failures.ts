@@ -1,7 +1,7 @@
 import type { Target } from '../targets/target.ts';
 import { describeEntry } from './judge.ts';
 import { UNANSWERABLE } from './matching.ts';
-import { FAULT_KINDS, type Script, type Step } from './schema.ts';
+import { FAULT_KINDS, isAction, type Script, type Step } from './schema.ts';
 import type { TimelineEntry } from './timeline.ts';
 
 /** An action that went wrong although no step expected it to. */
@@ -21,6 +21,10 @@ interface Action {
   end?: number;
 }
 
+function isFailure({ event }: TimelineEntry): boolean {
+  return event.type === 'error' || (event.type === 'turn' && event.outcome === 'failed');
+}
+
 /**
  * Finds the refused commands and failed turns that no step expects. Each would let a `never` or a `check` pass
  * although the device was never put to the test.
@@ -28,16 +32,28 @@ interface Action {
 export class UnexpectedFailures {
   readonly #target: Target;
   readonly #answers: NonNullable<Script['answers']>;
-  #actions: Action[] = [];
+  readonly #isExpected: (entry: TimelineEntry) => boolean;
+  readonly #actions: Action[] = [];
+  /** The turns whose failure a step has expected. */
+  readonly #meantToFail = new Set<string | undefined>();
+  /** How many actions and events `take` has looked at. */
+  #checked = { actions: 0, entries: 0 };
 
-  constructor(target: Target, script?: Script) {
+  /** `isExpected` tells whether a step has matched an event. */
+  constructor(target: Target, isExpected: (entry: TimelineEntry) => boolean, script?: Script) {
     this.#target = target;
+    this.#isExpected = isExpected;
     this.#answers = script?.answers ?? [];
   }
 
   /** Whether a fault is in force, or was during the latest action. */
   get faulty(): boolean {
     return this.#actions.at(-1)?.faulty === true;
+  }
+
+  /** Other firmware may ask by itself. What fails before any action is charged to the first step. */
+  stepBegins(step: Step): void {
+    if (this.#actions.length === 0 && !isAction(step)) this.actionBegins(step);
   }
 
   actionBegins(step: Step): void {
@@ -50,62 +66,65 @@ export class UnexpectedFailures {
     (this.#actions.at(-1) as Action).end = this.#target.timeline.entries.length;
   }
 
-  /** The first among the actions since the last call. `expected` holds the events that steps have matched. */
-  take(expected: readonly TimelineEntry[]): UnexpectedFailure | undefined {
+  /** The first since the last call. The action that was the latest then may have had more events since. */
+  take(): UnexpectedFailure | undefined {
     const { entries } = this.#target.timeline;
-    const actions = this.#actions;
-    this.#actions = [];
-    for (const [place, action] of actions.entries()) {
-      const { step, start, end, faulty } = action;
-      const own = entries.slice(start, actions[place + 1]?.start);
-      for (const entry of own) {
-        // A turn belongs to the action that it began in, and is excused by a fault at any time since.
-        const origin = Math.max(
-          0,
-          actions.findLastIndex((other) => other.start <= entry.taskBegan),
-        );
-        const excused = actions.slice(origin, place + 1).some((other) => other.faulty);
-        const actual =
-          this.#refusal(entry, action, expected) ?? (excused ? undefined : this.#error(entry, step, expected));
-        if (actual) return { ...(actions[origin] as Action), actual };
+    const [actions, checked] = [this.#actions, this.#checked];
+    this.#checked = { actions: actions.length, entries: entries.length };
+    for (const entry of entries.slice(checked.entries)) {
+      if (isFailure(entry) && this.#isExpected(entry)) this.#meantToFail.add(entry.event.taskId);
+    }
+    for (let place = Math.max(0, checked.actions - 1); place < actions.length; place++) {
+      const action = actions[place] as Action;
+      for (const entry of entries.slice(Math.max(action.start, checked.entries), actions[place + 1]?.start)) {
+        const found = this.#failureIn(entry, place);
+        if (found) return found;
       }
-      const answered = entries
-        .slice(start, end)
-        .some(({ event }) => event.type === 'command' || event.type === 'error');
-      if (step.kind === 'command' && !answered && !faulty) return { step, start, actual: 'the device did not answer' };
+      if (place >= checked.actions && this.#isUnanswered(action))
+        return { ...action, actual: 'the device did not answer' };
     }
     return undefined;
   }
 
+  /** A turn belongs to the action that it began in, and is excused by a fault at any time since. */
+  #failureIn(entry: TimelineEntry, place: number): UnexpectedFailure | undefined {
+    if (this.#isExpected(entry)) return undefined;
+    const action = this.#actions[place] as Action;
+    const refusal = this.#refusal(entry, action);
+    const actual = refusal ?? this.#error(entry, action.step);
+    if (!actual) return undefined;
+    let origin = place;
+    while (origin > 0 && (this.#actions[origin] as Action).start > entry.taskBegan) origin--;
+    const since = this.#actions.slice(origin, place + 1);
+    return !refusal && since.some(({ faulty }) => faulty) ? undefined : { ...(since[0] as Action), actual };
+  }
+
+  #isUnanswered({ step, start, end, faulty }: Action): boolean {
+    if (step.kind !== 'command' || faulty) return false;
+    const own = this.#target.timeline.entries.slice(start, end);
+    return !own.some(({ event }) => event.type === 'command' || event.type === 'error');
+  }
+
   /** An agent that is not scripted may try a command and then do better, so its refusals are its own affair. */
-  #refusal(
-    entry: TimelineEntry,
-    { step, end = 0, faulty }: Action,
-    expected: readonly TimelineEntry[],
-  ): string | undefined {
+  #refusal(entry: TimelineEntry, { step, end = 0, faulty }: Action): string | undefined {
     const { event, index } = entry;
-    if (event.type !== 'command' || event.ok || event.repeated || expected.includes(entry)) return undefined;
-    if (event.error === UNANSWERABLE) return undefined;
+    if (event.type !== 'command' || event.ok || event.repeated || event.error === UNANSWERABLE) return undefined;
     const byStep = event.taskId === undefined && index < end && step.kind !== 'say' && step.kind !== 'wav';
     const byScript = !faulty && this.#answers.some(({ commands }) => commands.some(({ name }) => name === event.name));
     if (!byStep && !byScript) return undefined;
     return `it was refused: ${describeEntry(entry)} (if that is meant, add expect: { command: ${event.name}, ok: false })`;
   }
 
-  #error(entry: TimelineEntry, step: Step, expected: readonly TimelineEntry[]): string | undefined {
+  #error(entry: TimelineEntry, step: Step): string | undefined {
     const { event } = entry;
     if (event.type !== 'error') return undefined;
     const { code, message, taskId } = event;
     const undelivered = step.kind === 'instruction' && code === 'unsupported';
-    if (taskId === undefined && code !== 'unmatched_instruction' && code !== 'timeout' && !undelivered)
-      return undefined;
-    const sameFailure = ({ event: other, index }: TimelineEntry): boolean =>
-      index === entry.index ||
-      (taskId !== undefined &&
-        other.taskId === taskId &&
-        (other.type === 'error' || (other.type === 'turn' && other.outcome === 'failed')));
-    if (expected.some(sameFailure) || this.#answers.some(({ fail }) => fail && message.includes(fail)))
-      return undefined;
+    const counts =
+      taskId === undefined
+        ? code === 'unmatched_instruction' || code === 'timeout' || undelivered
+        : !this.#meantToFail.has(taskId);
+    if (!counts || this.#answers.some(({ fail }) => fail && message.includes(fail))) return undefined;
     return `there was an error: ${describeEntry(entry)} (if that is meant, add expect: { error: ${code} })`;
   }
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { readDuration } from '../../core/duration.ts';
 
-const MAX_DURATION_MS = 24 * 3_600_000;
+export const MAX_DURATION_MS = 24 * 3_600_000;
 
 /** A number with its unit. A bare number is refused, since 3 may be meant as seconds or as milliseconds. */
 function measure(pattern: RegExp, example: string): z.ZodString {
@@ -88,9 +88,12 @@ export function spokenTextFits({ is, ...rest }: TextMatch, text: string): boolea
   return (is === undefined || asSpoken(is) === asSpoken(text)) && textFits(rest, text);
 }
 
+/** Anything but letters with their marks, digits, apostrophes and a minus sign. */
+const UNSPOKEN = /(?:(?!(?<![\p{L}\p{N}])-\d)[^\p{L}\p{M}\p{N}'])+/gu;
+/** Chinese and Japanese put no space between words, so punctuation leaves none there. */
+const BY_UNSPACED = / (?=[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}])|(?<=[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}]) /gu;
+
 function asSpoken(text: string): string {
-  return text
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}']+/gu, ' ')
-    .trim();
+  const plain = text.normalize('NFKC').toLowerCase().replaceAll('’', "'");
+  return plain.replace(UNSPOKEN, ' ').replace(BY_UNSPACED, '').trim();
 }

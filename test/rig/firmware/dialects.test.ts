@@ -52,6 +52,13 @@ for (const dialect of DIALECT_NAMES) {
     ];
     context.expect((await run({ steps })).why).toBe('passed');
   });
+
+  test.concurrent(`${dialect} firmware whose turn fails does not pass a never`, async (context) => {
+    const { run } = await startFirmware(context, { dialect, speech: speaking(context) });
+    const steps = [{ expect: { heard: {}, within } }, { never: { command: 'any' } }];
+    const { why } = await run({ agent: { answers: [{ when: 'something else' }] }, steps });
+    context.expect(why).toMatch(/^failed: .*unscripted/);
+  });
 }
 
 test.concurrent('device-agent firmware is heard and commanded through an outside broker', async (context) => {

@@ -1,9 +1,12 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { amplify, concat, sampleCount, slices, tone } from '../../../src/audio/pcm.ts';
+import { Events } from '../../../src/core/events.ts';
+import { VirtualClock } from '../../../src/core/virtual-clock.ts';
 import { audioFaults } from '../../../src/rig/scenario/audio-rules.ts';
 import { speechOf } from '../../../src/rig/speech-of.ts';
 import { AudioMeter } from '../../../src/rig/targets/firmware/audio-meter.ts';
 import { findSound } from '../../../src/rig/targets/firmware/find-sound.ts';
+import { Utterances } from '../../../src/rig/targets/firmware/utterances.ts';
 import { openEngines } from '../../../src/speech/select.ts';
 
 const engines = await openEngines();
@@ -60,6 +63,19 @@ describe('the audio that a firmware sends', () => {
     ['too little to time', () => figures(sound.subarray(0, 1920)), /too short/],
   ])('fails for %s, and for nothing else', ([, measure, fault]) => {
     expect(audioFaults(rule, measure())).toEqual([expect.stringMatching(fault)]);
+  });
+
+  test.for([
+    ['has stalled if the firmware owed it a last frame', 0, [expect.stringContaining('stalled for 5 s')]],
+    ['has only ended if it was a stream', undefined, []],
+  ])('that stops in the middle %s', async ([, seq, faults]) => {
+    const clock = new VirtualClock();
+    const events = new Events(clock);
+    const reported = [];
+    events.on((event) => reported.push(audioFaults({ stall: 300 }, event)));
+    new Utterances(clock, events).frame('turn', { samples: sound, sampleRate: 16_000, seq });
+    await clock.advance(60_000);
+    expect(reported).toEqual([faults]);
   });
 
   test('fails by default if it is silent or clipped', () => {

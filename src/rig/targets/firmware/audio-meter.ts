@@ -62,6 +62,11 @@ export class AudioMeter {
     for (const sample of samples) this.#take(sample);
   }
 
+  /** The frame that was to come next has not come by `at`. */
+  overdue(at: number): void {
+    this.#stallMs = Math.max(this.#stallMs, at - (this.#arrivals.at(-1)?.at ?? at));
+  }
+
   get figures(): AudioFigures {
     const loudest = this.#powers.reduce((most, power) => Math.max(most, power), 0);
     const active = this.#powers.filter((power) => power >= loudest * PAUSE_RATIO);

@@ -60,7 +60,10 @@ export class FirmwareTurns {
   #fromFirmware(message: Up): void {
     const { turn } = message;
     if (message.type === 'text') this.#parts.events.report({ type: 'typed', taskId: turn, text: message.text });
-    if (message.type === 'cancel') this.#end(turn, 'interrupted');
+    if (message.type === 'cancel') {
+      this.#utterances.cancelled(turn);
+      this.#end(turn, 'interrupted');
+    }
     if (message.type !== 'audio') return;
     this.#utterances.frame(turn, message.frame);
     this.#context.traffic?.sound('microphone', message.frame.samples, message.frame.sampleRate, 'ends');

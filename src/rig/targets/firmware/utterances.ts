@@ -33,15 +33,23 @@ export class Utterances {
   frame(turn: string, frame: VoiceFrame): void {
     if (this.#stream?.turn !== turn) this.end();
     this.#stream ??= { turn, meter: new AudioMeter(), counted: frame.seq !== undefined };
-    const { meter } = this.#stream;
+    const { meter, counted } = this.#stream;
     meter.add(frame, this.#clock.now());
-    this.#idle.set(IDLE_MS, () => this.end());
+    this.#idle.set(IDLE_MS, () => {
+      if (counted) meter.overdue(this.#clock.now());
+      this.end();
+    });
     if (frame.final || meter.soundMs >= PART_MS) this.end();
   }
 
   /** The platform has found the end of what was said in `turn`. */
   answered(turn: string): void {
     if (this.#stream?.turn === turn && !this.#stream.counted) this.end();
+  }
+
+  /** The firmware has given `turn` up, and owes no more of it. */
+  cancelled(turn: string): void {
+    if (this.#stream?.turn === turn) this.end();
   }
 
   end(): void {
