@@ -233,3 +233,48 @@ test('a session too long for one file is saved as far as it fits, says so, and p
   expect(yaml.match(/set_light/g).length).toBeGreaterThan(5000);
   expect(await verdictOn(yaml)).toBe('passed');
 });
+
+const LONG = 'word '.repeat(60_000);
+
+test.for([
+  ['Instructions', ({ device }) => device.instruct({ action: 'lamp', note: LONG.slice(0, 50_000) }), 40],
+  ['long questions', ({ device }) => device.type(LONG + LONG.slice(0, 80_000)), 3],
+  ['long replies', ({ device }) => device.type('tell me'), 2],
+])('a session of %s is cut to fit one file too', async ([, move, count]) => {
+  const use = async (session) => {
+    for (let index = 0; index < count; index++) await move(session);
+  };
+  const answers = [
+    { when: 'tell me', commands: [toggle('set_light')], reply: `${'-'.repeat(300_000)}.` },
+    { when: {}, commands: [], reply: 'Yes.' },
+  ];
+  const { yaml, endsAt } = await savedSession(PROFILE, use, answers);
+  expect([await verdictOn(yaml), endsAt]).toEqual(['passed', expect.any(Number)]);
+});
+
+test("a change to what a button gives a command's program fails the scenario", async () => {
+  const profile = (run, room) => ({
+    commands: Object.fromEntries(
+      ['ring', 'erase'].map((name) => [
+        name,
+        { program: [process.execPath, '-e', ''], parameters: { room: { type: 'string' } } },
+      ]),
+    ),
+    inputs: { bell: { type: 'button', line: 4, action: 'command', run, with: { room } } },
+  });
+  const { yaml } = await savedSession(
+    profile('ring', 'hall'),
+    (session) => press('bell')(session) ?? session.pause(100),
+  );
+  expect(await verdictOn(yaml)).toBe('passed');
+  expect(await verdictOn(yaml, profile('erase', 'hall'))).toMatch('did not come');
+  expect(await verdictOn(yaml, profile('ring', 'attic'))).toMatch('did not come');
+});
+
+test('a program that was still running when it was asked for again saves as a scenario that passes', async () => {
+  const profile = { commands: { ring: { program: [process.execPath, '-e', ''] } } };
+  const ring = ({ device }) => Promise.all([1, 2].map(() => device.run({ name: 'ring', params: {} })));
+  const { yaml, events } = await savedSession(profile, ring);
+  expect(events).toContainEqual(expect.objectContaining({ type: 'command', code: 'busy' }));
+  expect(await verdictOn(yaml)).toBe('passed');
+});

@@ -39,7 +39,7 @@ export async function savedSession(written, use, answers) {
     const { server } = await startStandIn(context, { profile, agent, voice, events: new Events(clock) });
     const channel = await openChannel(profile, { url: server.url, clock });
     const hardware = emulatedHardware(context);
-    const device = await assembleDevice({ ...hardware, profile, clock, channel }, teardown);
+    const device = await assembleDevice({ ...hardware, profile, clock, channel, runPrograms: true }, teardown, holdFor);
     const save = followAsScenario({ device, clock, hide, profileFile, localAgent: !answers });
     const events = [];
     device.events.on((event) => events.push(event));

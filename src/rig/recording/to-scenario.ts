@@ -18,6 +18,7 @@ async function convert(recording: Recording, options: TurnOptions): Promise<Conv
   for await (const entry of recording.entries()) {
     converter.add(entry);
     at = entry.at;
+    if (converter.isFull) break;
   }
   return converter.scenario(at);
 }

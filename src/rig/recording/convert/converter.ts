@@ -1,6 +1,7 @@
 import { toolsOf } from '../../../bridge/tools.ts';
 import type { DeviceState } from '../../../conversation/command.ts';
 import type { EventOf, VoxpinEvent } from '../../../core/events.ts';
+import { HIDDEN } from '../../../core/redact.ts';
 import type { Profile } from '../../../profile/schema.ts';
 import type { ScenarioInput, StepInput } from '../../scenario/schema.ts';
 import type { RecordingEntry } from '../format.ts';
@@ -13,9 +14,21 @@ import { type TurnOptions, TurnSteps } from './turn-steps.ts';
 const KINDS: readonly RecordingEntry['kind'][] = ['event', 'values', 'up', 'interrupt', 'offline', 'ready'];
 const STEPPED: readonly VoxpinEvent['type'][] = ['input', 'reading', 'command', 'actuator'];
 /** These refusals came of the moment, and moved nothing. */
-const PASSING: readonly unknown[] = ['rate_limited', 'stopping'];
+const PASSING: readonly unknown[] = ['busy', 'rate_limited', 'stopping'];
 /** A trigger that fires later than this after the event before has been waiting for an output. */
 const AT_ONCE_MS = 20;
+/** The room that is kept at the end of a file holds several texts of this size, but perhaps no larger one. */
+const SMALL_BYTES = 16 * 1024;
+
+/** About how much the event's text or data adds to a file. A reply stands in the script, and in an `expect`. */
+function bytesOf(event: VoxpinEvent): number {
+  const size = (value: unknown): number => Buffer.byteLength(JSON.stringify(value ?? null));
+  if (event.type === 'typed' || event.type === 'heard') return size(event.text);
+  if (event.type === 'reply') return 2 * size(event.text);
+  if (event.type === 'error') return size(event.message);
+  if (event.type === 'instruction') return size(event.data);
+  return event.type === 'command' ? 2 * size(event.params) : 0;
+}
 
 export interface Converted extends Pick<ScenarioInput, 'agent' | 'steps'> {
   /** Present if the session was too long for one file: how many milliseconds of it are in the scenario. */
@@ -50,9 +63,14 @@ export class Converter {
     this.#turns = new TurnSteps(this.#draft, this.#inputs, profile, options);
   }
 
+  /** Whether the scenario has no room for any more of the session. */
+  get isFull(): boolean {
+    return this.#endsAt !== undefined;
+  }
+
   /** Whether it has any use for such an entry. */
   reads(kind: RecordingEntry['kind']): boolean {
-    return this.#endsAt === undefined && KINDS.includes(kind);
+    return !this.isFull && KINDS.includes(kind);
   }
 
   add(entry: RecordingEntry): void {
@@ -76,7 +94,7 @@ export class Converter {
     if (this.#early) return undefined;
     if (endsAt === undefined) this.#inputs.catchUp();
     const { steps, start } = this.#draft;
-    if (steps.at(-1) === start) return undefined;
+    if (steps.at(-1) === start && endsAt === undefined) return undefined;
     const { answers, needsScript } = this.#turns;
     const scripted = answers.length > 0 && (this.#script === 'always' || (this.#script === 'if-needed' && needsScript));
     return {
@@ -100,7 +118,8 @@ export class Converter {
       this.#early.push(event);
       return;
     }
-    if (this.#draft.full && this.#mayEndBefore(event)) {
+    const bytes = bytesOf(event);
+    if (!this.#draft.hasRoomFor(bytes) && this.#mayEndBefore(event, bytes > SMALL_BYTES)) {
       this.#endsAt = event.at;
       return;
     }
@@ -132,11 +151,14 @@ export class Converter {
     if (STEPPED.includes(event.type)) this.#previous = event;
   }
 
-  /** Whether the event is no effect of a step that is already written. */
-  #mayEndBefore(event: VoxpinEvent): boolean {
-    if (event.type !== 'command') return ['typed', 'utterance', 'input', 'reading'].includes(event.type);
-    const { source, cause } = event;
-    return !cause && source !== 'button' && source !== 'trigger' && (source !== 'agent' || this.#script === 'always');
+  /** Whether the event is no effect of a step that is already written, or a `large` one that need not be expected. */
+  #mayEndBefore(event: VoxpinEvent, large: boolean): boolean {
+    if (event.type !== 'command' && event.type !== 'instruction')
+      return large || ['typed', 'utterance', 'input', 'reading'].includes(event.type);
+    const { source } = event;
+    if ('cause' in event && event.cause) return false;
+    if (source === 'button' || source === 'trigger') return false;
+    return large || source !== 'agent' || this.#script === 'always';
   }
 
   /** What a button, a trigger, an Instruction or an answer led to is only expected. Anything else is also sent. */
@@ -159,11 +181,18 @@ export class Converter {
   }
 
   #expectCommand(event: EventOf<'command'>, follows: boolean): void {
-    const { name, ok, code, source, at } = event;
+    const { name, params, ok, code, source, at } = event;
     const refusal = ok || isOfProgram(code) ? undefined : code ? { code } : { ok };
     this.#outputs.commanded(event);
-    // A program is reported when it ends, which may be many steps later. The scenario's device runs none.
-    if (follows && !refusal && this.#profile.commands[name]?.program) return;
+    if (!refusal && this.#profile.commands[name]?.program) {
+      // No output shows what a program was given. It is reported when it ends, which may be many steps after its cause.
+      const isExact = Object.keys(params).length > 0 && !JSON.stringify(params).includes(HIDDEN);
+      const run = { command: name, params: isExact ? params : undefined };
+      if (!follows) this.#draft.expect(run);
+      // The readings that fired a trigger may have been left out by then.
+      else if (source !== 'trigger') this.#draft.expectEarlier(run, at);
+      return;
+    }
     // A scenario cannot name every command that a device takes without announcing it, such as Bailian's.
     const command = refusal || this.#announced.has(name) ? name : 'any';
     const waited = source === 'trigger' && at - (this.#previous?.at ?? at) > AT_ONCE_MS;
@@ -175,7 +204,8 @@ export class Converter {
   #offline(how: 'ended' | 'failed' | 'lost', at: number): void {
     this.#turns.disconnected();
     if (this.#link === 'cut') return;
-    if (how === 'lost') this.#act({ fault: { link: 'cut' } }, at);
+    if (how === 'lost' && !this.#draft.hasRoomFor(0)) this.#endsAt = at;
+    else if (how === 'lost') this.#act({ fault: { link: 'cut' } }, at);
     this.#link = how === 'lost' ? 'cut' : 'down';
   }
 

@@ -1,22 +1,23 @@
 import { writeDuration } from '../../../core/duration.ts';
 import { MAX_FILE_BYTES } from '../../../profile/document.ts';
 import type { StepInput } from '../../scenario/schema.ts';
+import { MAX_DURATION_MS } from '../../scenario/values.ts';
 import { Pacing, type RuleTimer } from './pacing.ts';
 
 /** The steps may take this much of a file. The rest is for a last action, the closing steps and the moments' names. */
 const MAX_STEP_BYTES = 0.8 * MAX_FILE_BYTES;
 /** What YAML adds to a step, beyond its JSON. */
 const STEP_BYTES = 8;
-/** The longest duration that a step takes. */
-const MAX_WAIT_MS = 24 * 3_600_000;
 const DEFAULT_WITHIN_MS = 10_000;
+/** A scenario may take twice as long as its session did, and this much more. */
+const OVERRUN_MS = 5 * 60_000;
 /** A timer may be off by a tenth of its time, or by this much. */
 const MIN_TOLERANCE_MS = { exact: 100, derived: 500 };
 
 export type Expectation = NonNullable<StepInput['expect']>;
 
 function duration(spanMs: number): string {
-  return writeDuration(Math.min(MAX_WAIT_MS, Math.max(0, Math.round(spanMs))));
+  return writeDuration(Math.min(MAX_DURATION_MS, Math.max(0, Math.round(spanMs))));
 }
 
 function toleranceOf({ spanMs, derived }: Pick<RuleTimer, 'spanMs' | 'derived'>): number {
@@ -34,8 +35,8 @@ export class Draft {
   #bytes = 0;
   #moments = 0;
 
-  get full(): boolean {
-    return this.#bytes > MAX_STEP_BYTES;
+  hasRoomFor(bytes: number): boolean {
+    return this.#bytes + bytes <= MAX_STEP_BYTES;
   }
 
   /** Counts something that will be in the file. */
@@ -65,6 +66,11 @@ export class Draft {
   expectLater(expect: Expectation, at: number): void {
     const within = duration(this.pacing.waited(at) + DEFAULT_WITHIN_MS);
     this.latest = this.add({ expect: { ...expect, within } });
+  }
+
+  /** Expects what some step before `at` has led to, where it is not known which. */
+  expectEarlier(expect: Expectation, at: number): void {
+    this.add({ expect: { ...expect, within: duration(2 * at + OVERRUN_MS) }, from: this.start.as });
   }
 
   /** Expects a change when its timer runs out, and not sooner. */
