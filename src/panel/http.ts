@@ -39,7 +39,7 @@ export interface Binding {
 
 export interface Routes {
   tab(socket: WebSocket): void;
-  speak(read: () => Promise<Buffer>, name: string, sentAt: number | undefined): Promise<void>;
+  speak(body: AsyncIterable<Buffer>, name: string, sentAt: number | undefined): Promise<void>;
   scenario(): SavedScenario;
 }
 
@@ -76,7 +76,9 @@ function appFor(routes: Routes, token: string | undefined): Hono<{ Bindings: Htt
       if (!(Number(c.req.header('content-length')) <= MAX_WAV_BYTES))
         return c.text('a WAV file may be 16 MB at most', 413, { [CODE_HEADER]: 'too_large' });
       const { name = 'the file', sentAt } = c.req.query();
-      await routes.speak(async () => Buffer.from(await c.req.arrayBuffer()), name, sentAt ? Number(sentAt) : undefined);
+      // A request that is destroyed could not be told why it was refused.
+      const body = c.env.incoming.iterator({ destroyOnReturn: false });
+      await routes.speak(body, name, sentAt ? Number(sentAt) : undefined);
       return c.body(null, 204);
     })
     .onError((error, c) => c.text(messageOf(error), 400, { [CODE_HEADER]: asVoxpinError(error).code }));

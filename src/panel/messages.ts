@@ -6,7 +6,7 @@ import type { State } from '../core/events.ts';
 import type { TurnSummary } from '../core/turns.ts';
 import type { ActuatorSpec, InputSpec, StatusLedSpec } from '../profile/hardware-schema.ts';
 
-const actionSchema = z.discriminatedUnion('type', [
+export const actionSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('type'), text: z.string().trim().min(1) }),
   z.object({ type: z.literal('talk'), down: z.boolean() }),
   z.object({ type: z.literal('interrupt') }),
@@ -24,8 +24,8 @@ const actionSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('sound') }),
 ]);
 
-/** A request with an `id` is answered. `sentAt` is by the server's clock, as its beats have told it. */
-export const requestSchema = actionSchema.and(z.object({ id: z.int().optional(), sentAt: z.number().optional() }));
+/** What may stand beside an action. One with an `id` is answered. `sentAt` is by the server's clock, as its beats have told it. */
+export const envelopeSchema = z.object({ id: z.int().optional(), sentAt: z.number().optional() });
 
 export type Action = z.input<typeof actionSchema>;
 export type Lang = 'en' | 'zh';

@@ -3,7 +3,7 @@ import type { DeviceChannel } from '../conversation/channel.ts';
 import { type Cancel, Timer } from '../core/clock.ts';
 import type { Events } from '../core/events.ts';
 import type { Pins } from '../hardware/pins.ts';
-import { checkAge } from './age.ts';
+import { checkAge, readUnlessStale } from './age.ts';
 import { type Binding, servePanel } from './http.ts';
 import { Journal } from './journal.ts';
 import { layoutOf } from './layout.ts';
@@ -75,9 +75,9 @@ export async function startPanel(parts: PanelParts, binding: Binding): Promise<(
 
   const server = await servePanel(binding, {
     tab: open,
-    async speak(read, name, sentAt) {
+    async speak(body, name, sentAt) {
       checkAge(sentAt, clock);
-      await speakFile(device, microphone, read, name);
+      await speakFile(device, microphone, () => readUnlessStale(body, clock), name);
     },
     scenario: followAsScenario(parts),
   });

@@ -13,14 +13,14 @@ import type { InputSpec } from '../profile/hardware-schema.ts';
 import { type Hide, withoutSecrets } from '../rig/recording/redact.ts';
 import { parseJson, parseWith } from '../transport/json-rpc.ts';
 import { checkAge } from './age.ts';
-import { requestSchema, type ServerMessage } from './messages.ts';
+import { actionSchema, envelopeSchema, type ServerMessage } from './messages.ts';
 import type { PanelMicrophone } from './sound.ts';
 import { HeldUtterance } from './utterance.ts';
 
 /** A tab that leaves this much unread is dropped. It connects again by itself, and starts from a snapshot. */
 const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
 
-type Request = ReturnType<typeof requestSchema.parse>;
+type Request = ReturnType<typeof actionSchema.parse>;
 
 export interface TabHost {
   readonly device: Device;
@@ -101,8 +101,9 @@ export class Tab {
 
   #take(data: Buffer): void {
     if (this.#stale) return;
-    const request = parseWith(requestSchema, parseJson(data), 'bad_params', 'the request');
-    const { id, sentAt } = request;
+    const json = parseJson(data);
+    // It is read first, so that the page can tell which request was refused.
+    const { id, sentAt } = parseWith(envelopeSchema, json, 'bad_params', 'the request');
     const answer = (result?: CommandResult): void => {
       if (id === undefined) return;
       this.#host.flush();
@@ -110,7 +111,8 @@ export class Tab {
     };
     try {
       checkAge(sentAt, this.#host.clock);
-      void Promise.resolve(this.#obey(request)).then(answer);
+      const action = parseWith(actionSchema, json, 'bad_params', 'the request');
+      void Promise.resolve(this.#obey(action)).then(answer);
     } catch (error) {
       this.#refuse(error, id);
     }

@@ -109,7 +109,9 @@ test('a bad request is refused by name, and a tab that closes in mid-utterance c
   const { socket, received, send } = await tab(url);
   send({ type: 'input', name: 'constructor', active: true });
   socket.send('{');
-  await expect.poll(() => received.filter((text) => text.includes('"refusal"'))).toHaveLength(2);
+  send({ type: 'command', command: { name: 'set_light', params: 5 }, id: 7 });
+  const refusals = () => received.map((text) => JSON.parse(text)).filter(({ type }) => type === 'refusal');
+  await expect.poll(refusals).toMatchObject([{ code: 'bad_params' }, { code: 'bad_json' }, { id: 7 }]);
   send({ type: 'microphone', sampleRate: 48_000 });
   send({ type: 'talk', down: true });
   socket.send(toBytes(ramp(48_000)));
