@@ -10,6 +10,8 @@ import { type Hide, withoutSecrets } from './redact.ts';
 
 /** What may wait for a slow disk. Past it the recording stops, since one with a hole would mislead. */
 export const MAX_QUEUED_BYTES = 64 * 1024 * 1024;
+/** Lines that wait for the disk are joined into pieces of this length. Each piece costs more memory than a short line holds. */
+const BATCH_LENGTH = 64 * 1024;
 const CLOSE_MS = 3000;
 /** Room that is kept for the last line. */
 const END_BYTES = 100;
@@ -37,6 +39,8 @@ export class Recorder {
   #startedAt = 0;
   #bytes = END_BYTES;
   #failed = false;
+  /** The lines that are yet to be given to the file. */
+  #batch = '';
 
   constructor(parts: RecorderParts) {
     this.#parts = parts;
@@ -93,18 +97,30 @@ export class Recorder {
 
   #write(entry: object): void {
     const { file, room } = this.#parts;
-    const line = Buffer.from(`${JSON.stringify(entry)}\n`);
+    const line = `${JSON.stringify(entry)}\n`;
+    const bytes = Buffer.byteLength(line);
     // Only text that was too large to send can be this long.
-    if (line.length > MAX_LINE_BYTES || this.#listeners.length === 0) return;
-    this.#bytes += line.length;
+    if (bytes > MAX_LINE_BYTES || this.#listeners.length === 0) return;
+    this.#bytes += bytes;
     if (this.#bytes > room) this.#fail('its folder has reached the size limit', 'size_limit');
     else if (file.writableLength > MAX_QUEUED_BYTES) this.#fail('the disk is too slow');
-    else file.write(line);
+    else {
+      this.#batch += line;
+      if (file.writableLength === 0 || this.#batch.length >= BATCH_LENGTH) this.#flush();
+    }
   }
+
+  readonly #flush = (): void => {
+    const { file } = this.#parts;
+    const batch = this.#batch;
+    this.#batch = '';
+    if (batch && file.writable) file.write(Buffer.from(batch), this.#flush);
+  };
 
   #end(reason: string): void {
     const { file } = this.#parts;
     for (const leave of this.#listeners.splice(0)) leave();
+    this.#flush();
     if (file.writable) file.end(`${JSON.stringify({ kind: 'end', at: this.#at(), reason })}\n`);
   }
 

@@ -1,8 +1,7 @@
 import { beginReport, writeOutputs } from '../../core/output-file.ts';
 import { guardOutputs, type Inputs, type OutputFile, startOf } from '../../core/output-guard.ts';
 import { type Hide, withoutSecrets } from '../recording/redact.ts';
-import type { ScenarioResult } from '../scenario/result.ts';
-import { notStarted } from '../scenario/result.ts';
+import { notStarted, type ScenarioResult } from '../scenario/result.ts';
 import { junitReport } from './junit.ts';
 import { htmlReport } from './test-page.ts';
 import { vcdReport } from './vcd.ts';
@@ -15,16 +14,32 @@ export type ReportPaths = Readonly<Partial<Record<Format, string>>>;
 type Report = OutputFile & { readonly format: Format; readonly path: string };
 export type WriteReports = (results: readonly ScenarioResult[], hide: Hide) => Promise<void>;
 
-function redacted({ wire, microphone, speaker, ...rest }: ScenarioResult, hide: Hide): ScenarioResult {
+function redacted(
+  { wire, microphone, speaker, outcome, steps, events, ...texts }: ScenarioResult,
+  hide: Hide,
+): ScenarioResult {
   const messages = wire.map((message) => ({ ...message, text: hide(message.text) }));
-  const { outcome, steps, ...texts } = rest;
+  // A serial log may have 200,000 of them, so only those with a secret are copied.
+  const shownEvents = events.map((event) => {
+    const json = JSON.stringify(event);
+    const shown = hide(json);
+    return shown === json ? event : JSON.parse(shown);
+  });
   // A password that happens to be "pass" must not change a verdict.
   const shownSteps = steps.map((step) => ({
     ...withoutSecrets(step, hide),
     outcome: step.outcome,
     evidence: step.evidence,
   }));
-  return { ...withoutSecrets(texts, hide), outcome, steps: shownSteps, wire: messages, microphone, speaker };
+  return {
+    ...withoutSecrets(texts, hide),
+    outcome,
+    steps: shownSteps,
+    events: shownEvents,
+    wire: messages,
+    microphone,
+    speaker,
+  };
 }
 
 function outputsOf(paths: ReportPaths): Report[] {

@@ -134,6 +134,7 @@ function traces(axis: Axis, events: readonly VoxpinEvent[]): Markup[] {
 function noteLane(axis: Axis, name: string, events: readonly VoxpinEvent[], types: readonly string[]): Markup[] {
   const marks = events
     .filter(({ type }) => types.includes(type))
+    .slice(-MAX_SPANS)
     .map((event) => {
       const text = event.type === 'state' ? event.state : (describeEvent(event) ?? '');
       const refused = event.type === 'command' && !event.ok;

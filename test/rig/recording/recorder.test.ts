@@ -78,6 +78,20 @@ test('a disk that hangs holds up neither the device nor its stop, and fills no m
   expect(file.writableLength).toBeLessThan(MAX_QUEUED_BYTES + 2 ** 21);
 });
 
+test('short lines that wait for the disk are kept in a few large pieces, and none is lost', async () => {
+  const pieces = [];
+  let recover = () => {};
+  const recovered = new Promise((resolve) => {
+    recover = resolve;
+  });
+  const file = new Writable({ write: (piece, _, done) => void (pieces.push(piece) && recovered.then(done)) });
+  const rig = await recordedDevice({}, { file });
+  for (let count = 0; count < 10_000; count++) rig.device.mute(count % 2 === 0);
+  recover();
+  await expect.poll(() => pieces.join('').match(/"muted"/g)?.length).toBe(10_000);
+  expect(pieces.length).toBeLessThan(20);
+});
+
 test('recorders that start at once get a private file each, and touch nothing that was there', async () => {
   const path = await scratch({ 'recording-0009.jsonl': 'earlier', 'notes.txt': 'mine' });
   await symlink(path('notes.txt'), path('recording-0010.jsonl'));
