@@ -16,7 +16,8 @@ import {
   UNBUNDLED,
 } from '../../src/deploy/code-graph.ts';
 import { deviceInOneChunk } from './device-chunk.ts';
-import { withLazyBuiltins, withoutBrowserShims } from './lean-imports.ts';
+import { withLazyBuiltins, withLazyFsPromises, withoutBrowserShims } from './lean-imports.ts';
+import { leanKoffi } from './lean-koffi.ts';
 import { leanMqtt } from './lean-mqtt.ts';
 
 /** Node keeps quiet about what packages in node_modules do, such as MQTT.js's `url.parse`, but cannot tell once they are bundled. */
@@ -58,8 +59,8 @@ const options = {
   platform: 'node',
   target: 'node20.19',
   // node-record-lpcm16 is for macOS and Windows, and loads its recorders by a computed path. serialport is optional.
-  external: [...Object.keys(UNBUNDLED), 'node-record-lpcm16', 'serialport'],
-  plugins: [leanMqtt, withoutBrowserShims],
+  external: [...Object.keys(UNBUNDLED).filter((name) => name !== 'koffi'), 'node-record-lpcm16', 'serialport'],
+  plugins: [leanMqtt, leanKoffi, withoutBrowserShims, withLazyFsPromises],
   banner: { js: QUIET },
   // Names stay, so that a stack in the journal can be read.
   minifyWhitespace: true,

@@ -1,3 +1,4 @@
+import fsPromises from 'node:fs/promises';
 import type { Plugin } from 'esbuild';
 
 /** An import of one of Node's modules, as esbuild writes it. Its names, its default or its namespace. */
@@ -25,5 +26,29 @@ export const withoutBrowserShims: Plugin = {
       /node_modules[\\/](mqtt|bl)\b/.test(resolveDir) ? { path: 'node:stream', external: true } : undefined,
     );
     onLoad({ filter: /node_modules[\\/]worker-timers[\\/]/ }, () => ({ contents: '' }));
+  },
+};
+
+/** The functions of `node:fs/promises` that take only paths, and do the same as their callback forms. */
+const PROMISIFIED = ['readFile', 'stat'];
+
+/**
+ * `node:fs/promises` loads file watchers, file streams and readline, which cost 1 MB on Node 24. A device only reads a few
+ * files. So Voxpin's own code gets those two functions from `node:fs`, and each of the others loads the module when called.
+ */
+export const withLazyFsPromises: Plugin = {
+  name: 'lazy-fs-promises',
+  setup({ onLoad, onResolve }) {
+    onResolve({ filter: /^node:fs\/promises$/ }, ({ importer }) =>
+      importer.includes('node_modules') ? undefined : { path: 'fs-promises', namespace: 'lazy' },
+    );
+    const names = Object.entries(fsPromises).flatMap(([name, value]) => (typeof value === 'function' ? name : []));
+    const lines = names.map((name) =>
+      PROMISIFIED.includes(name)
+        ? `export const ${name} = promisify(fs.${name});`
+        : `export const ${name} = (...args) => fs.promises.${name}(...args);`,
+    );
+    const head = 'import fs from "node:fs"; import { promisify } from "node:util"; export const { constants } = fs;';
+    onLoad({ filter: /./, namespace: 'lazy' }, () => ({ contents: [head, ...lines].join('\n') }));
   },
 };

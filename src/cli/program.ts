@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { packageVersion } from '../core/package-version.ts';
 import { useProxies } from '../core/proxy.ts';
@@ -28,6 +27,17 @@ const COMMANDS: Readonly<Record<string, Subcommand>> = {
   service: { summary: 'manage the service, on the board itself', load: () => import('./commands/service.ts') },
 };
 
+/** A device's garbage is small and short-lived, and V8 would let its young generation grow by tens of megabytes. */
+const SMALL_YOUNG_GENERATION = '--semi-space-growth-factor=1';
+/**
+ * Set before a command's code loads. Node 20 has no Maglev compiler, and on later ones it adds 3 MB to a device.
+ * The service needs none, since an archive's bin/voxpin starts Node with its own.
+ */
+const V8_FLAGS = new Map<string | undefined, readonly string[]>([
+  ['run', [SMALL_YOUNG_GENERATION, '--no-maglev']],
+  ['fleet', [SMALL_YOUNG_GENERATION]],
+]);
+
 export async function runProgram(args: readonly string[]): Promise<void> {
   useProxies(process.env);
   const program = new Command('voxpin')
@@ -37,9 +47,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     .configureOutput({ outputError: (text, write) => write(redactor.text(text)) })
     .exitOverride();
   const chosen = args[0] === 'help' ? args[1] : args[0];
-  // A device's garbage is small and short-lived, and V8 would let its young generation grow by tens of megabytes.
-  // It begins to while the device's code loads.
-  if (['run', 'service', 'fleet'].includes(chosen ?? '')) setFlagsFromString('--semi-space-growth-factor=1');
+  for (const flag of V8_FLAGS.get(chosen) ?? []) process.getBuiltinModule('node:v8').setFlagsFromString(flag);
   for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
     const command = program.command(name).description(summary);
     if (name === chosen) (await load()).define(command);

@@ -4,7 +4,7 @@ import type { Device } from '../bridge/device.ts';
 import { systemClock } from '../core/clock.ts';
 import { VoxpinError } from '../core/errors.ts';
 import { Events } from '../core/events.ts';
-import { loadNotify } from '../deploy/service/notify.ts';
+import { openNotify } from '../deploy/service/notify.ts';
 import { wiringOf } from '../deploy/service/safe-outputs.ts';
 import { ONLINE, WAITING } from '../deploy/service/status-text.ts';
 import { loadProfile } from '../profile/profile.ts';
@@ -19,7 +19,7 @@ import { printable } from './terminal.ts';
 export async function runService(profileFile: string): Promise<void> {
   const stopped = aborted(stopSignal());
   const wiring = wiringFile();
-  const notify = loadNotify();
+  const notify = openNotify(process.env.NOTIFY_SOCKET);
   // The state belongs to the board, whichever release and client id it has.
   const stateFile = process.env.STATE_DIRECTORY && join(process.env.STATE_DIRECTORY, 'state.json');
   const profile = { stateFile, ...(await loadProfile(profileFile, process.env)) };

@@ -27,7 +27,7 @@ export const ENTRIES = {
   'synthesiser-worker': 'src/speech/offline/synthesiser-worker.ts',
 } as const;
 
-/** Packages that find files beside their own code and so stay out of the bundle, with the files that a board needs. */
+/** Packages that find files beside their own code and so must stay installed, with the files that a board needs. */
 export const UNBUNDLED = {
   koffi: /^(index\.js|src\/koffi\/(index|src\/static)\.js)$/,
   '@echogarden/fvad-wasm': /^fvad\./,
