@@ -2,7 +2,7 @@ import { isatty } from 'node:tty';
 import { writeOutputs } from '../core/output-file.ts';
 import { packArchive } from '../deploy/archive/pack.ts';
 import type { ReleaseOptions } from '../deploy/archive/release.ts';
-import { BoardScenarios } from '../deploy/board-scenarios.ts';
+import { BoardScenarios, type RunChoices } from '../deploy/board-scenarios.ts';
 import { reachBoard } from '../deploy/remote-board.ts';
 import type { Ssh } from '../deploy/ssh.ts';
 import type { Target } from '../deploy/targets.ts';
@@ -13,13 +13,10 @@ import { printable } from './terminal.ts';
 
 const INSTALLED_PROFILE = '/etc/voxpin/profile.yaml';
 
-export interface DeployTestOptions extends ReleaseOptions, ReportPaths {
+export interface DeployTestOptions extends ReleaseOptions, ReportPaths, RunChoices {
   readonly test: readonly string[];
   readonly profile?: string;
   readonly target?: Target;
-  readonly wire?: readonly string[];
-  readonly mouth?: string;
-  readonly filter?: string;
   readonly repeat?: number;
   readonly json?: boolean;
 }
@@ -36,9 +33,10 @@ function passedOn({ wire = [], mouth, filter, repeat, json }: DeployTestOptions)
 /** Runs scenarios on a board's own pins, and gives the exit code. It installs nothing. */
 export async function testOnBoard(ssh: Ssh, options: DeployTestOptions): Promise<number> {
   const scenarios = await BoardScenarios.read(options.test, options.profile, process.env);
-  scenarios.requireRealParts(options.wire !== undefined, options.mouth !== undefined);
+  scenarios.requireRealParts(options);
   const reports = await beginReports(options, scenarios.sources);
   const board = await reachBoard(ssh, isatty(0));
+  if (!board.installed) scenarios.requireRealPartsOfDefault(options);
   const archive = await packArchive(await scenarios.release(options.target ?? board.target, options));
   process.stderr.write(
     `${printable(`Sending ${megabytes(archive.length)} to ${ssh.destination}: the scenarios and their runner`)}\n`,

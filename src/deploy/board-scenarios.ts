@@ -4,6 +4,7 @@ import { messageOf, VoxpinError } from '../core/errors.ts';
 import { DIALECT_NAMES } from '../dialects/index.ts';
 import { readDocument } from '../profile/document.ts';
 import type { Environment } from '../profile/variables.ts';
+import { filterScenarios } from '../rig/scenario/filter.ts';
 import { findScenarioFiles } from '../rig/scenario/find.ts';
 import { scenarioSchema } from '../rig/scenario/schema.ts';
 import { requireRealParts } from '../rig/targets/real-parts.ts';
@@ -13,6 +14,22 @@ import { buildRelease, type Release, type ReleaseOptions } from './archive/relea
 import { PROFILE_FILE } from './files.ts';
 import { shellWord } from './ssh.ts';
 import type { Target } from './targets.ts';
+
+/** What decides whether a board will run a scenario. */
+interface Outline {
+  readonly name: string;
+  /** As the board will name it. */
+  readonly file: string;
+  readonly hasWires: boolean;
+  /** The file that it or `--profile` names. */
+  readonly profile: string | undefined;
+}
+
+export interface RunChoices {
+  readonly wire?: readonly string[];
+  readonly mouth?: string;
+  readonly filter?: string;
+}
 
 /** Where a file of this machine lies in the upload. The tree is kept, so that every relative path holds on the board. */
 function placeOf(path: string): string {
@@ -35,6 +52,7 @@ export class BoardScenarios {
   readonly #files = new Map<string, Buffer>();
   readonly #variables: Record<string, string> = {};
   readonly #profiles = new Map<string, BoardProfile>();
+  readonly #outlines: Outline[] = [];
   #speaks = false;
 
   private constructor(environment: Environment) {
@@ -49,7 +67,7 @@ export class BoardScenarios {
   ): Promise<BoardScenarios> {
     const scenarios = new BoardScenarios(environment);
     const files = await findScenarioFiles(paths);
-    for (const file of files) await scenarios.#addScenario(file, profile === undefined);
+    for (const file of files) await scenarios.#addScenario(file, profile);
     if (profile !== undefined) await scenarios.#addProfile(profile);
     scenarios.args.push(
       ...(profile === undefined ? [] : [`--profile=${fromHere(profile)}`]),
@@ -59,10 +77,23 @@ export class BoardScenarios {
     return scenarios;
   }
 
-  /** Throws if the board would refuse a profile, with these options. */
-  requireRealParts(hasWires: boolean, hasMouth: boolean): void {
-    for (const [path, { hasMockPins, hasSpeaker }] of this.#profiles) {
-      requireRealParts({ hasMockPins, hasWires, hasSound: hasSpeaker || hasMouth }, path);
+  /** Throws if the board would refuse one of the chosen scenarios for its profile's mock pins. */
+  requireRealParts({ wire, mouth, filter }: RunChoices): void {
+    for (const { profile, hasWires } of filterScenarios(this.#outlines, filter)) {
+      // A profile that is not sent is the board's own.
+      const sent = profile === undefined ? undefined : this.#profiles.get(placeOf(profile));
+      if (!sent) continue;
+      const hasSound = sent.hasSpeaker || mouth !== undefined;
+      requireRealParts({ hasMockPins: sent.hasMockPins, hasWires: hasWires || wire !== undefined, hasSound }, profile);
+    }
+  }
+
+  /** The same for a board without the service, where a scenario that names no profile gets the default one. */
+  requireRealPartsOfDefault({ wire, mouth, filter }: RunChoices): void {
+    for (const { profile, file, hasWires } of filterScenarios(this.#outlines, filter)) {
+      if (profile !== undefined) continue;
+      const use = { hasMockPins: true, hasWires: hasWires || wire !== undefined, hasSound: mouth !== undefined };
+      requireRealParts(use, `${file} names no profile, the board has none installed, and the default one`);
     }
   }
 
@@ -81,14 +112,21 @@ export class BoardScenarios {
     return { manifest, files: new Map([...code, ...this.#files, ['variables.env', Buffer.from(lines.join(''))]]) };
   }
 
-  async #addScenario(file: string, ownProfile: boolean): Promise<void> {
+  async #addScenario(file: string, givenProfile: string | undefined): Promise<void> {
     const { value, variables } = await readDocument(file, { schema: scenarioSchema }, this.#environment);
     const beside = (path: string | undefined): string[] =>
       path === undefined || isAbsolute(path) ? [] : [join(dirname(file), path)];
     for (const name of variables) if (this.#environment[name]) this.#variables[name] = this.#environment[name];
     for (const path of [file, ...value.steps.flatMap((step) => (step.kind === 'wav' ? beside(step.value) : []))])
       await this.#add(path);
-    for (const path of ownProfile ? beside(value.profile) : []) await this.#addProfile(path);
+    const [ownProfile] = givenProfile === undefined ? beside(value.profile) : [];
+    if (ownProfile !== undefined) await this.#addProfile(ownProfile);
+    this.#outlines.push({
+      name: value.name ?? '',
+      file: fromHere(file),
+      hasWires: Object.keys(value.wires).length > 0,
+      profile: givenProfile ?? ownProfile ?? value.profile,
+    });
     this.#speaks ||= value.steps.some(({ kind }) => kind === 'say' || kind === 'wav');
   }
 
@@ -101,9 +139,9 @@ export class BoardScenarios {
   }
 
   async #addProfile(path: string): Promise<void> {
-    if (this.#files.has(placeOf(path))) return;
+    if (this.#profiles.has(placeOf(path))) return;
     const profile = await readBoardProfile(path);
-    this.#profiles.set(path, profile);
+    this.#profiles.set(placeOf(path), profile);
     for (const [name, content] of profile.files) {
       this.#files.set(placeOf(name === PROFILE_FILE ? path : join(dirname(path), name)), content);
     }

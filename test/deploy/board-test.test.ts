@@ -78,14 +78,36 @@ test('a board without the service is tested and gets none', async (context) => {
     'profiles/it.yaml': { ...PROFILE, actuators: { lamp: { type: 'switch', line: 4 } } },
     'a.yaml': { steps: lampOn },
   });
+  const refused = await board.deploy(['--test', folder]);
+  context
+    .expect(refused)
+    .toMatchObject({ code: 2, stderr: context.expect.stringMatching(/^voxpin: .*a.yaml names no profile/) });
   const outcome = await board.deploy(['--test', folder, '--profile', join(folder, 'profiles/it.yaml')]);
   context.expect(outcome).toMatchObject({ code: 0, stdout: context.expect.stringContaining('1 passed') });
   context.expect([...readdirSync(board.path('/var/tmp')), ...readdirSync(board.path('/run/unit'))]).toEqual([]);
 });
 
-test('a profile with nothing real to test is refused before the board is reached', async (context) => {
-  const folder = writeFiles(context, { 'profiles/it.yaml': { clientId: 'it' }, 'a.yaml': { steps: [{ wait: '1s' }] } });
-  const args = ['deploy', '127.0.0.1', '-p', String(await freePort()), '--test', folder];
-  const { code, stderr } = await voxpin([...args, '--profile', join(folder, 'profiles/it.yaml')]).exited;
-  context.expect([code, stderr]).toEqual([2, context.expect.stringMatching(/it.yaml has mock pins/)]);
+const WAIT = { steps: [{ wait: '1s' }] };
+const LAMP = { ...PROFILE, actuators: { lamp: { type: 'switch', line: 4 } } };
+
+test.for([
+  ['a profile with nothing real', WAIT, ['--profile', 'profiles/mock.yaml'], 2, /mock.yaml has mock pins/],
+  ['wires to mock pins', { ...WAIT, profile: 'profiles/lamp.yaml', wires: { lamp: 5 } }, [], 2, /lamp.yaml has mock/],
+  ['a filter that fits nothing', WAIT, ['--filter', 'absent'], 1, /no scenario has "absent"/],
+])('%s is refused before the board is reached', async ([, scenario, more, exitCode, message], context) => {
+  const profiles = { 'profiles/mock.yaml': { clientId: 'it' }, 'profiles/lamp.yaml': LAMP };
+  const cwd = writeFiles(context, { ...profiles, 'a.yaml': scenario });
+  const args = ['deploy', '127.0.0.1', '-p', String(await freePort()), '--test', 'a.yaml', ...more];
+  const { code, stderr } = await voxpin(args, { cwd }).exited;
+  context.expect([code, stderr]).toEqual([exitCode, context.expect.stringMatching(message)]);
+});
+
+test('mock pins are no fault in a scenario that the filter leaves out', async (context) => {
+  const cwd = writeFiles(context, {
+    'profiles/mock.yaml': { clientId: 'it' },
+    'desk.yaml': { ...WAIT, profile: 'profiles/mock.yaml' },
+    'b.yaml': { ...WAIT, name: 'On the Board' },
+  });
+  const args = ['deploy', '127.0.0.1', '-p', String(await freePort()), '--test', '.', '--filter', 'board'];
+  context.expect((await voxpin(args, { cwd }).exited).stderr).toMatch(/cannot log in/);
 });

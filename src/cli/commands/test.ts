@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
 import { systemClock } from '../../core/clock.ts';
-import { asVoxpinError, messageOf, quote, VoxpinError } from '../../core/errors.ts';
+import { asVoxpinError, messageOf, VoxpinError } from '../../core/errors.ts';
 import { guardOutputs } from '../../core/output-guard.ts';
 import { speakerFileOf } from '../../profile/files.ts';
 import { isWavPath, loadProfile } from '../../profile/profile.ts';
 import type { ReportPaths } from '../../rig/report/reports.ts';
+import { filterScenarios } from '../../rig/scenario/filter.ts';
 import { findScenarioFiles } from '../../rig/scenario/find.ts';
 import { loadScenario, type Scenario } from '../../rig/scenario/load.ts';
 import { notStarted, type ScenarioResult } from '../../rig/scenario/result.ts';
@@ -59,7 +60,7 @@ async function test(paths: string[], options: Options): Promise<void> {
   const { repeat = 1, jobs, realTime, runPrograms, json } = options;
   checkTargetOptions(options);
   const loaded = await loadAll(paths, options);
-  const scenarios = chosenFrom(loaded, options);
+  const scenarios = filterScenarios(loaded, options.filter).map((scenario) => overridden(scenario, options));
   const writeReports = await reportsFor(loaded, options);
   const signal = stopSignal();
   if (options.board) neverPause();
@@ -152,13 +153,6 @@ async function loadAll(paths: readonly string[], options: Options): Promise<Scen
   }
   if (faults.size > 0) throw new VoxpinError('bad_file', [...faults].join('\n'));
   return scenarios;
-}
-
-function chosenFrom(scenarios: readonly Scenario[], options: Options): Scenario[] {
-  const filter = options.filter?.toLowerCase() ?? '';
-  const chosen = scenarios.filter(({ name, file }) => `${name}\n${file}`.toLowerCase().includes(filter));
-  if (chosen.length > 0) return chosen.map((scenario) => overridden(scenario, options));
-  throw new VoxpinError('no_scenarios', `no scenario has ${quote(options.filter)} in its name or path`);
 }
 
 function overridden(scenario: Scenario, options: Options): Scenario {
