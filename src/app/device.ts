@@ -39,7 +39,7 @@ export async function openDevice(setup: DeviceSetup, teardown: Teardown): Promis
   const { mic = 'none', micChannel, speaker = 'none', speakerRate } = profile.audio;
   const address = await addressFor(setup, teardown);
   const parts = {
-    // The offline loop's broker carries no MCP, which is no news to someone who has named none.
+    // The offline loop's broker cannot carry MCP. Turning it off avoids a notice about a broker that the user never chose.
     channel: await openChannel(addressOf(profile) === undefined ? { ...profile, mcp: false } : profile, {
       ...address,
       clock,
@@ -57,7 +57,11 @@ export async function openDevice(setup: DeviceSetup, teardown: Teardown): Promis
     return work.finally(() => running.delete(work));
   };
   const all = { ...parts, profile, clock, actuators, commands, runPrograms: true };
-  const device = await assembleDevice(all, teardown, follow);
+  const device = await assembleDevice(all, teardown, follow).catch(async (error: unknown) => {
+    // There is no device to release them.
+    await parts.pins.close();
+    throw error;
+  });
   return { ...parts, device, programsEnded: () => Promise.allSettled(running) };
 }
 

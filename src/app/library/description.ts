@@ -1,12 +1,13 @@
 import type { AddedCommand } from '../../bridge/executor.ts';
 import { toolsOf } from '../../bridge/tools.ts';
 import { type Params, parameterReader } from '../../conversation/parameters.ts';
-import { readDuration } from '../../core/duration.ts';
+import { readDuration, writeDuration } from '../../core/duration.ts';
 import { messageOf, VoxpinError } from '../../core/errors.ts';
 import { DIALECT_NAMES, type DialectName } from '../../dialects/index.ts';
 import type { Output } from '../../hardware/output.ts';
 import type { SensorSources } from '../../hardware/sensors/sensors.ts';
 import { targetsOf } from '../../profile/command-schema.ts';
+import { MAX_DELAY_MS } from '../../profile/duration.ts';
 import { name as nameSchema } from '../../profile/hardware-schema.ts';
 import { DEFAULT_PROFILE, defineProfile, loadProfile, withSensors } from '../../profile/profile.ts';
 import type { Profile, ProfileInput } from '../../profile/schema.ts';
@@ -19,8 +20,8 @@ interface Described {
 }
 
 /**
- * An output that your code works. It is taken to be off at the start, and is turned off when the device stops or the
- * process exits, when an async `write` is called but not awaited.
+ * An output that your code drives. It is taken to be off at the start, and is turned off when the device stops or the
+ * process exits. At an exit, an async `write` is called but not awaited.
  */
 export type CodeActuator = Described & {
   readonly label?: string;
@@ -56,13 +57,15 @@ export interface DeviceDescription {
 
 function outputOf([name, actuator]: [string, CodeActuator]): Output {
   const { label, description, aliases, safeOnLinkLoss } = actuator;
-  const duration = (key: 'maxOnMs' | 'minOffMs'): number | undefined => {
+  const duration = (key: 'maxOnMs' | 'minOffMs', minMs: number): number | undefined => {
     const given = actuator[key];
+    if (given === undefined) return undefined;
     const spanMs = typeof given === 'string' ? readDuration(given) : given;
-    if (given === undefined || Number(spanMs) >= 0) return spanMs;
-    throw new VoxpinError('usage', `the ${key} of ${name} must be a number of milliseconds, or a time such as 5min`);
+    if (typeof spanMs === 'number' && spanMs >= minMs && spanMs <= MAX_DELAY_MS) return spanMs;
+    const wanted = `a number of milliseconds, or a time such as 5min, from ${minMs} ms to ${writeDuration(MAX_DELAY_MS)}`;
+    throw new VoxpinError('usage', `the ${key} of ${name} must be ${wanted}`);
   };
-  const limits = { maxOnMs: duration('maxOnMs'), minOffMs: duration('minOffMs') };
+  const limits = { maxOnMs: duration('maxOnMs', 1), minOffMs: duration('minOffMs', 0) };
   const common = { name, label, description, aliases, ...limits, safeOnLinkLoss };
   if (actuator.type === 'switch') {
     return { ...common, initial: false, safe: false, write: (value) => actuator.write(value === true) };
