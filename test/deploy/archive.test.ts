@@ -245,6 +245,13 @@ describe('a profile for a board', () => {
     expect(String((await readBoardProfile(file)).files.get('profile.yaml'))).toBe(`tls: { ca: tls-ca.pem }\n${rest}`);
   });
 
+  test('brings the DeviceSpec that its stand-in reads', async (context) => {
+    const text = 'dialect: device-agent\ndevice-agent: { spec: lamp.json }\n';
+    const { files } = await readBoardProfile(writeProfile(context, text, { 'lamp.json': '{}' }).file);
+    expect(String(files.get('profile.yaml'))).toBe(text.replace('lamp', 'device-spec'));
+    expect(String(files.get('device-spec.json'))).toBe('{}');
+  });
+
   test('may not hide a private key in its certificate', async (context) => {
     const { file } = writeProfile(context, 'tls: { cert: both.pem, key: both.pem }', {
       'both.pem': '-----BEGIN EC PRIVATE KEY-----',

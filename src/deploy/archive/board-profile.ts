@@ -44,6 +44,7 @@ const PUBLIC_FILES: readonly (readonly [path: Path, name: string])[] = [
   [['tls', 'ca'], 'tls-ca.pem'],
   [['tls', 'cert'], 'tls-cert.pem'],
   [['homeAssistant', 'tls', 'ca'], 'home-assistant-ca.pem'],
+  [['device-agent', 'spec'], 'device-spec.json'],
   [['audio', 'mic'], 'microphone.wav'],
 ];
 
@@ -86,7 +87,7 @@ export async function readBoardProfile(file: string): Promise<BoardProfile> {
   const files = new Map(programs.files);
   const renamed: [Path, string][] = [];
   for (const [path, name] of PUBLIC_FILES) {
-    const content = path.includes('tls') || isWavPath(at(...path)) ? readNamedFile(file, document, path) : undefined;
+    const content = path[0] !== 'audio' || isWavPath(at(...path)) ? readNamedFile(file, document, path) : undefined;
     if (!content) continue;
     if (content.includes('PRIVATE KEY-----')) {
       throw document.errorFor([
