@@ -41,17 +41,28 @@ export function addRecordOptions(command: Command): Command {
     );
 }
 
+export function frameMsFrom({ frameMs }: DeviceOptions): number | undefined {
+  return checkOption('--frame-ms', frameMsSchema, frameMs && Number(frameMs));
+}
+
+/** The profile with the dialect, the address and the ids that the options give. */
+export function withConnectionOptions(profile: Profile, options: DeviceOptions): Profile {
+  return {
+    ...withDialect(profile, options),
+    clientId: checkOption('--client-id', idSchema, options.clientId) ?? profile.clientId,
+    agentId: checkOption('--agent-id', idSchema, options.agentId) ?? profile.agentId,
+  };
+}
+
 /** The profile that the options name, with their overrides. */
 export async function profileFrom(options: DeviceOptions): Promise<Profile> {
   const profile = await loadProfile(options.profile, process.env, [], options.dialect);
   const { audio } = profile;
   return {
-    ...withDialect(profile, options),
-    clientId: checkOption('--client-id', idSchema, options.clientId) ?? profile.clientId,
-    agentId: checkOption('--agent-id', idSchema, options.agentId) ?? profile.agentId,
+    ...withConnectionOptions(profile, options),
     audio: {
       ...audio,
-      frameMs: checkOption('--frame-ms', frameMsSchema, options.frameMs && Number(options.frameMs)) ?? audio.frameMs,
+      frameMs: frameMsFrom(options) ?? audio.frameMs,
       mic: options.mic ?? audio.mic,
       speaker: options.speaker ?? audio.speaker,
       listen: options.listen ?? audio.listen,

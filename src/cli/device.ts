@@ -27,7 +27,7 @@ export interface Assembly extends OpenDevice {
   readonly afterwards: Teardown;
 }
 
-/** Passes on what only the loop knows. Its sessions and failed tasks show on the device too, and once is enough. */
+/** Passes on what only the loop knows. The device reports sessions and failed tasks itself. */
 function loopEvents(events: Events): Events {
   const all = new Events(systemClock);
   all.on((event) => {

@@ -6,7 +6,7 @@ import { MAX_UNREAD_LENGTH, useOutputAsLog } from './output.ts';
 import { hide } from './secrets.ts';
 import { printable } from './terminal.ts';
 
-/** Tells what every start reports and a person need not read: an address again, and that nothing has happened yet. */
+/** Gives a test for the start-up events that a person need not read: a repeated address, `offline`, and a PWM output that is off. */
 function routineStart(): (event: VoxpinEvent) => boolean {
   const urls = new Set<string>();
   let started = false;

@@ -21,7 +21,7 @@ function lose(reason: string): void {
 
 /** From here on no write to standard output blocks on a terminal, and none fails unnoticed. */
 export function guardOutput(): void {
-  // There is nowhere left to tell of it.
+  // A failure of standard error cannot be reported anywhere.
   process.stderr.on('error', () => {});
   // Node blocks on a terminal that takes no output, as after Ctrl-S or in a stalled ssh session, and has no public switch.
   for (const stream of [process.stdout, process.stderr]) {
@@ -32,7 +32,7 @@ export function guardOutput(): void {
     Object.defineProperty(process, 'stdout', { value: file });
   }
   process.stdout.on('error', () => {});
-  // A reader such as `head` may close the pipe: that asks us to stop, as Ctrl-C does. Only a log is whole at any point.
+  // A reader such as `head` may close the pipe: that asks us to stop, as Ctrl-C does. It is a failure unless the output is a log.
   process.stdout.once('error', () => {
     lost ||= !isLog;
     if (!process.emit('SIGTERM')) exit();

@@ -1,13 +1,10 @@
 import { type Command, Option } from 'commander';
 import { recognising } from '../app/recognising.ts';
-import { idSchema } from '../conversation/manifest.ts';
 import { DIALECT_NAMES } from '../dialects/index.ts';
 import type { Profile } from '../profile/schema.ts';
-import { checkOption } from './arguments.ts';
-import type { DeviceOptions } from './device-options.ts';
-import { withDialect } from './dialect-options.ts';
+import { type DeviceOptions, withConnectionOptions } from './device-options.ts';
 
-/** What `test` and `replay` share. To them `--broker` is the way to someone else's device. */
+/** What `test` and `replay` share. In both, `--broker` names the broker of another device. */
 export interface RigOptions extends DeviceOptions {
   readonly agent?: string;
   readonly recognise?: boolean;
@@ -26,9 +23,5 @@ export function addRigOptions(command: Command): Command {
 }
 
 export function withRigOptions(profile: Profile, options: RigOptions): Profile {
-  return {
-    ...recognising(withDialect(profile, options), options.recognise),
-    clientId: checkOption('--client-id', idSchema, options.clientId) ?? profile.clientId,
-    agentId: checkOption('--agent-id', idSchema, options.agentId) ?? profile.agentId,
-  };
+  return recognising(withConnectionOptions(profile, options), options.recognise);
 }

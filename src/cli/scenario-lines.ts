@@ -16,6 +16,7 @@ function label(outcome: Outcome): string {
     : LABELS[outcome];
 }
 
+/** A line made safe to print, and cut to a readable length. */
 export function shownLine(line: string): string {
   return printable(clip(line, MAX_LINE_LENGTH));
 }

@@ -118,3 +118,10 @@ test('an address of another dialect names the dialect in use', async () => {
     stderr: expect.stringContaining('the dialect is emqx'),
   });
 });
+
+test("a fleet takes --dialect for the keys of its scenario's own profile", async (context) => {
+  const profile = profileFile(context, { xiaozhi: { deviceId: '02:00:00:00:00:01' } });
+  const scenario = profileFile(context, { profile, steps: [{ wait: '10ms' }] });
+  const args = ['--devices=1', '--turns=1', '--echo', '--dialect=xiaozhi', '--scenario', scenario];
+  expect(await voxpin(['fleet', ...args]).exited).toMatchObject({ code: 0, stderr: '' });
+});

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { Command } from 'commander';
 import { VoxpinError } from '../../core/errors.ts';
 import { writeOutput } from '../../core/output-file.ts';
@@ -34,5 +35,7 @@ async function bundle(options: Options): Promise<void> {
   const packed = await (isDeb ? packDeb : packArchive)(release);
   await writeOutput(out, packed);
   say(`Wrote ${out}, ${megabytes(packed.length)}: ${describeManifest(release.manifest)}`);
-  say(`On the board, ${isDeb ? 'install it with: sudo dpkg -i' : 'unpack it and run: sudo voxpin/install.sh'}`);
+  say(
+    `On the board, ${isDeb ? `install it with: sudo dpkg -i ${basename(out)}` : 'unpack it and run: sudo voxpin/install.sh'}`,
+  );
 }

@@ -29,7 +29,7 @@ async function fleet(options: FleetOptions): Promise<void> {
   await writeOutputs(await filesOf(report, options));
 }
 
-/** Only its free text can hold one, and a figure that happens to equal a password must stay. */
+/** Only the free text is redacted, since a figure that happens to equal a password must stay. */
 function withoutSecrets(report: Report): Report {
   const { run, failures } = report;
   return {
@@ -52,7 +52,7 @@ async function filesOf(whole: Report, { report: json, html }: FleetOptions): Pro
   return files;
 }
 
-/** Comes once the input is known to be good, so that a mistake in it costs no earlier report. */
+/** Call it once the input has been checked, so that a mistake there does not overwrite an earlier report. */
 async function beginReports(report: Report, options: FleetOptions, inputs: Inputs): Promise<void> {
   await guardOutputs(
     [

@@ -16,7 +16,7 @@ import type { SpeechStep } from '../../rig/speech-of.ts';
 import type { Synthesiser } from '../../speech/engines.ts';
 import type { Engines } from '../../speech/select.ts';
 import { checkOption } from '../arguments.ts';
-import { profileFrom } from '../device-options.ts';
+import { frameMsFrom, profileFrom } from '../device-options.ts';
 import { withDialect } from '../dialect-options.ts';
 import type { FleetOptions } from './options.ts';
 
@@ -33,7 +33,7 @@ export async function workloadFrom(options: FleetOptions): Promise<Workload> {
   const { wav = [], say = [], text = [] } = options;
   const given = await profileFrom({ profile: options.profile, dialect: options.dialect });
   if (options.scenario !== undefined) return scenarioWorkload(options.scenario, options, given);
-  const profile = await fleetProfile(given, options);
+  const profile = fleetProfile(given, options);
   const speech = await speechOfAll(
     [
       ...wav.map((value) => ({ kind: 'wav' as const, value })),
@@ -50,12 +50,13 @@ async function scenarioWorkload(file: string, options: FleetOptions, given: Prof
   const { loadScenario } = await import('../../rig/scenario/load.ts');
   const scenario = await loadScenario(file, process.env, {
     profile: options.profile === undefined ? undefined : given,
+    dialect: options.dialect,
     foreign: (options.server ?? options.broker ?? options.agent ?? serverOf(given)) !== undefined,
   });
   const { steps, name } = scenario;
   const fault = steps.find(({ kind }) => kind === 'fault');
   if (fault) throw new VoxpinError('bad_file', `${file}:${fault.line}: a fleet causes no faults: use voxpin test`);
-  const profile = await fleetProfile(scenario.profile, options);
+  const profile = fleetProfile(scenario.profile, options);
   const spoken = steps.filter((step) => step.kind === 'say' || step.kind === 'wav');
   const sounds = await speechOfAll(spoken, profile);
   const speech = new Map(spoken.map((step, place) => [step, sounds[place] as Int16Array]));
@@ -79,16 +80,15 @@ async function scriptedAgent({ agent }: Scenario): Promise<Agent | undefined> {
   return { ...create(), open: (info, caller) => create().open(info, caller) };
 }
 
-async function fleetProfile(profile: Profile, options: FleetOptions): Promise<Profile> {
+function fleetProfile(profile: Profile, options: FleetOptions): Profile {
   const { clientId, agentId = profile.agentId, devices, listen, mcp = false } = options;
-  const { audio } = await profileFrom({ frameMs: options.frameMs });
   const lastId = fill(clientId, devices);
   checkOption('--client-id', idSchema, lastId);
   checkOption('--agent-id', idSchema, fill(agentId, devices, lastId));
   if (devices > 1 && fill(clientId, 1) === lastId) {
     throw new VoxpinError('usage', '--client-id needs {n}, as in fleet-{n}: devices with one id evict each other');
   }
-  const frameMs = options.frameMs === undefined ? profile.audio.frameMs : audio.frameMs;
+  const frameMs = frameMsFrom(options) ?? profile.audio.frameMs;
   const placed = withDialect(profile, options);
   return {
     // Each then has an identity that follows from its client id.
