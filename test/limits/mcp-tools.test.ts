@@ -5,18 +5,18 @@ import { plainAgent, plainDevice } from '../support/plain-peers.ts';
 import { stockBroker } from '../support/vendor-platform.ts';
 import { capped, expectAliveWithin, times } from './capped.ts';
 
-const toolOf = (n) => ({
+const toolOf = (n, padding = 0) => ({
   name: `set_relay${n}`,
-  description: `Turns relay ${n} on or off.`,
+  description: `Turns relay ${n} on or off.${'.'.repeat(padding)}`,
   inputSchema: { type: 'object', properties: { value: { type: 'boolean' } }, required: ['value'] },
 });
 
 /** Answers as a device's MCP server that has `count` tools, `perPage` on each page. */
-function answerOf({ id, method, params }, count, perPage) {
+function answerOf({ id, method, params }, count, perPage, padding) {
   if (method !== 'tools/list') return { jsonrpc: '2.0', id, result: { capabilities: { tools: {} }, content: [] } };
   const from = Number(params.cursor ?? 0);
   const to = Math.min(count, from + perPage);
-  const tools = times(to - from, (n) => toolOf(from + n));
+  const tools = times(to - from, (n) => toolOf(from + n, padding));
   return { jsonrpc: '2.0', id, result: { tools, ...(to < count && { nextCursor: String(to) }) } };
 }
 
@@ -63,23 +63,25 @@ const PLATFORMS = {
 };
 
 describe.each(Object.keys(PLATFORMS))("a device's MCP tools in %s", (dialect) => {
-  test('1,024 on 32 pages reach the agent, and with more of either the session has none', async (context) => {
+  test('1,024 on 32 pages in 900 kB reach the agent, and past any of these the session has none', async (context) => {
     const agent = await plainAgent();
     const { platform, connect } = await PLATFORMS[dialect](context, ['platform', '--agent', `ws=${agent.url}`]);
-    const toolsSeen = async (count, perPage) => {
-      await connect(`dev-${count}-${perPage}`, (request) => answerOf(request, count, perPage));
+    const toolsSeen = async (count, perPage, padding = 0) => {
+      await connect(`dev-${count}-${perPage}-${padding}`, (request) => answerOf(request, count, perPage, padding));
       return (await agent.inbox.next('initializeSession')).params.voxpin?.tools ?? [];
     };
-    for (const [count, perPage] of [
+    for (const list of [
       [1025, 100],
       [33, 1],
       [5000, 5000],
       [Number.POSITIVE_INFINITY, 1000],
+      [1024, 32, 800],
+      [1024, 32, 28_000],
     ]) {
-      expect(await toolsSeen(count, perPage)).toEqual([]);
+      expect(await toolsSeen(...list)).toEqual([]);
       expect((await platform.events.next('error')).message).toContain('1024 tools or 32 pages');
     }
-    expect(await toolsSeen(1024, 32)).toEqual(times(1024, toolOf));
+    expect(await toolsSeen(1024, 32, 700)).toEqual(times(1024, (n) => toolOf(n, 700)));
     expectAliveWithin(platform, 250);
   });
 });
