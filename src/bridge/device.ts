@@ -84,7 +84,7 @@ export class Device {
       clock,
       events,
       changed,
-      online: () => this.#online,
+      online: () => this.#isOnline(),
     });
     this.ready = new Promise((resolve) => {
       this.#settleReady = resolve;
@@ -138,7 +138,7 @@ export class Device {
     return this.#playback.output;
   }
 
-  get #online(): boolean {
+  #isOnline(): boolean {
     return this.#session.capabilities !== undefined && this.#microphone === 'capturing';
   }
 
@@ -262,7 +262,7 @@ export class Device {
 
   /** `idle` tells that the session is up, so it is reported even where listening begins at once. */
   #cameOnline(): void {
-    if (this.#online && this.#state === 'offline') this.#setState('idle');
+    if (this.#isOnline() && this.#state === 'offline') this.#setState('idle');
     this.#updateState();
   }
 
@@ -271,7 +271,7 @@ export class Device {
     const { attentive, streaming } = this.#listening;
     this.#setState(
       stateOf({
-        online: this.#online,
+        online: this.#isOnline(),
         attentive,
         streaming,
         waiting: this.#conversation.waiting,

@@ -215,7 +215,7 @@ export class Listening {
     if (this.#audio.echoCancelled) return false;
     if (playback.cueing) return true;
     if (playback.sounding || echoing) return !(this.#waking && this.#echo?.cancels);
-    return conversation.waiting && !this.streaming && this.#audio.listen !== 'wake';
+    return !this.streaming && this.#audio.listen !== 'wake' && conversation.waiting;
   }
 
   get #replyAudible(): boolean {

@@ -67,7 +67,7 @@ export class DeviceGroup {
   }
 
   #probe(dueAt: number): void {
-    this.#clock.at(dueAt, () => this.#probe(dueAt + PROBE_MS));
+    this.#clock.at(dueAt, { run: () => this.#probe(dueAt + PROBE_MS) });
   }
 
   /** Without the wait, a platform that had stopped answering shortly before the end would go unnoticed. */

@@ -1,22 +1,19 @@
 import { durationMs } from '../audio/pcm.ts';
 import type { Microphone, MicrophoneListener } from '../hardware/microphone.ts';
 import type { Sounds } from './sounds.ts';
-import type { WheelClock } from './wheel-clock.ts';
+import type { Task, WheelClock } from './wheel-clock.ts';
 
-interface Speech {
-  readonly chunks: readonly Int16Array[];
-  readonly done: (endedAt: number) => void;
-  next: number;
-  samplesLeft: number;
-}
-
-/** Hands out shared chunks in real time, each when its last sample would have been spoken. */
-export class SharedMicrophone implements Microphone {
+/** Hands out shared chunks in real time, each when its last sample would have been spoken. It starts only once. */
+export class SharedMicrophone implements Microphone, Task {
   readonly #clock: WheelClock;
   readonly #sounds: Sounds;
   #listener: MicrophoneListener | undefined;
-  #speech: Speech | undefined;
   #dueAt = 0;
+  /** Those of the clip that is being spoken. */
+  #chunks: readonly Int16Array[] | undefined;
+  #next = 0;
+  #samplesLeft = 0;
+  #spoken: ((endedAt: number) => void) | undefined;
 
   constructor(clock: WheelClock, sounds: Sounds) {
     this.#clock = clock;
@@ -31,21 +28,41 @@ export class SharedMicrophone implements Microphone {
   /** One clip at a time. Gives the time at which its last sample was spoken, or at which the microphone stopped. */
   speak(clip: Int16Array): Promise<number> {
     if (!this.#listener) return Promise.resolve(this.#clock.now());
-    return new Promise((done) => {
-      this.#speech = { chunks: this.#sounds.chunksOf(clip), done, next: 0, samplesLeft: clip.length };
+    return new Promise((spoken) => {
+      this.#chunks = this.#sounds.chunksOf(clip);
+      this.#next = 0;
+      this.#samplesLeft = clip.length;
+      this.#spoken = spoken;
       if (!this.#sounds.silence) this.#resume();
     });
   }
 
   async stop(): Promise<void> {
     this.#listener = undefined;
-    this.#clock.cancel(this.#dueAt, this.#deliver);
-    this.#speech?.done(this.#clock.now());
-    this.#speech = undefined;
+    this.#endClip(this.#clock.now());
   }
 
-  get #chunk(): Int16Array | undefined {
-    return this.#speech ? this.#speech.chunks[this.#speech.next] : this.#sounds.silence;
+  /** For the clock: a chunk is due. */
+  run(): void {
+    const listener = this.#listener;
+    if (!listener) return;
+    const chunk = this.#chunk() as Int16Array;
+    if (this.#chunks) {
+      this.#next++;
+      this.#samplesLeft -= chunk.length;
+      if (this.#samplesLeft <= 0) this.#endClip(this.#clock.now() + durationMs(this.#samplesLeft));
+    }
+    this.#schedule();
+    listener.audio(chunk);
+  }
+
+  #chunk(): Int16Array | undefined {
+    return this.#chunks ? this.#chunks[this.#next] : this.#sounds.silence;
+  }
+
+  #endClip(endedAt: number): void {
+    this.#spoken?.(endedAt);
+    this.#chunks = this.#spoken = undefined;
   }
 
   #resume(): void {
@@ -54,24 +71,9 @@ export class SharedMicrophone implements Microphone {
   }
 
   #schedule(): void {
-    const chunk = this.#chunk;
+    const chunk = this.#chunk();
     if (!chunk) return;
     this.#dueAt += durationMs(chunk.length);
-    this.#clock.at(this.#dueAt, this.#deliver);
+    this.#clock.at(this.#dueAt, this);
   }
-
-  readonly #deliver = (): void => {
-    const chunk = this.#chunk as Int16Array;
-    const speech = this.#speech;
-    if (speech) {
-      speech.next++;
-      speech.samplesLeft -= chunk.length;
-      if (speech.samplesLeft <= 0) {
-        this.#speech = undefined;
-        speech.done(this.#clock.now() + durationMs(speech.samplesLeft));
-      }
-    }
-    this.#schedule();
-    this.#listener?.audio(chunk);
-  };
 }

@@ -3,16 +3,31 @@ import { type Cancel, type Clock, Timer } from '../core/clock.ts';
 /** Longer ticks do more work for each wake-up, and make every wait up to that much longer. */
 const TICK_MS = 10;
 
-type Slot = Set<() => void>;
+export interface Task {
+  run(): void;
+}
+
+/** It stays in its slot when it is cancelled, but lets go of its callback. */
+class Callback implements Task {
+  callback: (() => void) | undefined;
+
+  constructor(callback: () => void) {
+    this.callback = callback;
+  }
+
+  run(): void {
+    this.callback?.();
+  }
+}
 
 /** Runs the timers of many devices from one, in ticks, and tells how late they ran. */
 export class WheelClock implements Clock {
   readonly #base: Clock;
   readonly #timer: Timer;
   readonly #ran: (lateMs: number, callbacks: number) => void;
-  readonly #slots = new Map<number, Slot>();
-  /** The slot whose callbacks are being called, one of which may cancel another. */
-  #running: Slot | undefined;
+  readonly #slots = new Map<number, Task[]>();
+  /** Ticks are counted from here, since V8 is quickest with small whole numbers. */
+  readonly #origin: number;
   /** The tick that the timer is set for. No slot is earlier. */
   #nextTick = Number.POSITIVE_INFINITY;
 
@@ -21,6 +36,7 @@ export class WheelClock implements Clock {
     this.#base = base;
     this.#timer = new Timer(base);
     this.#ran = ran;
+    this.#origin = this.nextTickAt();
   }
 
   now(): number {
@@ -33,22 +49,17 @@ export class WheelClock implements Clock {
   }
 
   after(delayMs: number, callback: () => void): Cancel {
-    const dueAt = this.now() + Math.max(0, delayMs);
-    // Each timer needs a function of its own, in case two in one slot have the same callback.
-    const own = (): void => callback();
-    this.at(dueAt, own);
-    return () => this.cancel(dueAt, own);
+    const task = new Callback(callback);
+    this.at(this.now() + Math.max(0, delayMs), task);
+    return () => {
+      task.callback = undefined;
+    };
   }
 
   /** A time that has passed runs at once and counts as late, so that a stall shows in every frame that it held up. */
-  at(dueAt: number, callback: () => void): void {
-    const tick = Math.ceil(dueAt / TICK_MS);
-    (this.#slots.get(tick) ?? this.#open(tick)).add(callback);
-  }
-
-  cancel(dueAt: number, callback: () => void): void {
-    this.#slots.get(Math.ceil(dueAt / TICK_MS))?.delete(callback);
-    this.#running?.delete(callback);
+  at(dueAt: number, task: Task): void {
+    const tick = Math.ceil((dueAt - this.#origin) / TICK_MS);
+    (this.#slots.get(tick) ?? this.#open(tick)).push(task);
   }
 
   stop(): void {
@@ -57,8 +68,8 @@ export class WheelClock implements Clock {
     this.#nextTick = Number.POSITIVE_INFINITY;
   }
 
-  #open(tick: number): Slot {
-    const slot: Slot = new Set();
+  #open(tick: number): Task[] {
+    const slot: Task[] = [];
     this.#slots.set(tick, slot);
     if (tick < this.#nextTick) this.#arm(tick);
     return slot;
@@ -66,11 +77,15 @@ export class WheelClock implements Clock {
 
   #arm(tick: number): void {
     this.#nextTick = tick;
-    this.#timer.set(tick * TICK_MS - this.now(), this.#turn);
+    this.#timer.set(-this.#msSince(tick), this.#turn);
+  }
+
+  #msSince(tick: number): number {
+    return this.now() - this.#origin - tick * TICK_MS;
   }
 
   readonly #turn = (): void => {
-    const lastTick = Math.floor(this.now() / TICK_MS);
+    const lastTick = Math.floor(this.#msSince(0) / TICK_MS);
     while (this.#nextTick <= lastTick) this.#run(this.#nextTick++);
     if (this.#slots.size === 0) this.stop();
     else {
@@ -82,12 +97,9 @@ export class WheelClock implements Clock {
   #run(tick: number): void {
     const slot = this.#slots.get(tick);
     this.#slots.delete(tick);
-    if (!slot?.size) return;
-    const { size } = slot;
-    this.#running = slot;
-    for (const callback of slot) callback();
-    this.#running = undefined;
+    if (!slot) return;
+    for (const task of slot) task.run();
     // What the callbacks have published leaves in the next tick, ahead of this.
-    process.nextTick(() => this.#ran(this.now() - tick * TICK_MS, size));
+    process.nextTick(() => this.#ran(this.#msSince(tick), slot.length));
   }
 }
