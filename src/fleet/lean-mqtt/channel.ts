@@ -8,7 +8,7 @@ import type { MqttSettings } from '../../transport/mqtt/mqtt-options.ts';
 import { mqttSettingsOf } from '../../transport/mqtt/open-link.ts';
 import type { WireMeter } from '../wire-meter.ts';
 import { openLeanClient } from './client.ts';
-import { isVoiceTalk, parseFrameJson, voiceTalkWriter } from './frame-json.ts';
+import { isLatestFrame, parseFrameJson, voiceTalkWriter } from './frame-json.ts';
 
 const FRAME_JSON = { parse: parseFrameJson, voiceTalkWriter };
 
@@ -27,7 +27,7 @@ class MeteredLink extends MqttLink {
   }
 
   override publish(topic: string, payload: string, options?: PublishOptions): void {
-    if (isVoiceTalk(payload)) this.#meter.sentFrame();
+    if (isLatestFrame(payload)) this.#meter.sentFrame();
     super.publish(topic, payload, options);
   }
 }

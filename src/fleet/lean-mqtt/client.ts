@@ -3,6 +3,7 @@ import { type OpenClient, openClient, withLogin } from '../../transport/mqtt/ope
 import { addressOf } from '../../transport/mqtt/still-listening.ts';
 import type { TlsCredentials } from '../../transport/tls.ts';
 import { mostBytesOf, outbox, put, reserve } from '../outbox.ts';
+import { piecesOf } from './frame-json.ts';
 import { connectLean, type Endpoint, type LeanSocket } from './socket.ts';
 
 const [PUBLISH_AT_LEAST_ONCE, PUBACK] = [0x32, 0x40];
@@ -43,7 +44,8 @@ class LeanClient extends mqtt.MqttClient {
     const idAt = put(topic, start + TOPIC_AT);
     // In MQTT 5 the id is followed by the length of the properties.
     outbox[idAt + 2] = 0;
-    const end = put(text, idAt + (this.options.protocolVersion === 5 ? ID_AND_PROPERTIES_BYTES : 2));
+    let end = idAt + (this.options.protocolVersion === 5 ? ID_AND_PROPERTIES_BYTES : 2);
+    for (const piece of piecesOf(text)) end = put(piece, end);
     const body = end - start - BODY_AT;
     const fits = end - start <= (this.serverProperties?.maximumPacketSize ?? end);
     if (body < MIN_BODY_BYTES || body > MAX_BODY_BYTES || !fits) return false;

@@ -30,6 +30,10 @@ export function parseFrameJson(text: string): object | undefined {
 }
 
 const VOICE_TALK = '{"jsonrpc":"2.0","method":"voiceTalk","params":';
+const CLOSING = '"}}';
+
+/** V8 would copy a spliced text into one piece to read it, so the latest is kept with its pieces. */
+let latest: { readonly text: string; readonly pieces: readonly string[] } | undefined;
 
 /**
  * Makes whole `voiceTalk` notifications. `scope` holds the task's id and, towards an agent, the session's.
@@ -40,11 +44,19 @@ export function voiceTalkWriter(scope: object): (frame: VoiceFrame) => string {
   const head = [VOICE_TALK, ids, ids === '{' ? '' : ',', '"audioEncoding":"pcm","sampleRate":'].join('');
   return ({ samples, sampleRate, duration = Math.round(durationMs(samples.length, sampleRate)), seq, final }) => {
     const marks = `${seq === undefined ? '' : `,"seq":${seq}`}${final ? ',"final":true' : ''}`;
-    return `${head}${sampleRate},"duration":${duration}${marks},"audioBase64":"${base64Of(samples)}"}}`;
+    const opening = `${head}${sampleRate},"duration":${duration}${marks},"audioBase64":"`;
+    const audio = base64Of(samples);
+    latest = { text: opening + audio + CLOSING, pieces: [opening, audio, CLOSING] };
+    return latest.text;
   };
 }
 
-/** Whether `voiceTalkWriter` made this message. */
-export function isVoiceTalk(message: string): boolean {
-  return message.startsWith(VOICE_TALK);
+/** Whether this is the message that a `voiceTalkWriter` has just made. */
+export function isLatestFrame(message: string): boolean {
+  return message === latest?.text;
+}
+
+/** Texts that make up `message` when they are joined. */
+export function piecesOf(message: string): readonly string[] {
+  return message === latest?.text ? latest.pieces : [message];
 }

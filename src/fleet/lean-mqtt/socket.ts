@@ -47,7 +47,7 @@ export function connectLean(endpoint: Endpoint, shortcut: Shortcut): LeanSocket 
   let unfinished = 0;
   const finished = (): void => void unfinished--;
   const parse = (length: number): void => {
-    for (let start = 0, end: number | undefined = 0; start < length && !socket.destroyed; start = end) {
+    for (let start = 0, end: number | undefined = 0; start < length; start = end) {
       const begins = guard.between;
       end = guard.advance(INBOX, start, length);
       if (end === undefined) return void socket.destroy(oversizedPacket());
@@ -57,6 +57,7 @@ export function connectLean(endpoint: Endpoint, shortcut: Shortcut): LeanSocket 
       const bytes = INBOX.subarray(start, end);
       // The parser keeps the start of a packet, so that is copied.
       parser._write(guard.between ? bytes : Buffer.from(bytes), 'binary', finished);
+      if (socket.destroyed) return;
     }
   };
   const callback = (length: number): true => {
