@@ -8,12 +8,12 @@ import { NodeProcess, voxpin } from '../../rigs/processes.ts';
 import { type Figure, percentile } from '../figures.ts';
 
 const PLAIN_DEVICE = fileURLToPath(new URL('../peers/plain-device.mjs', import.meta.url));
+const COMMANDS = 2000;
 
 /** Publishes commands one at a time, as a platform would, and times each until its result. */
 async function commandTimes(
   broker: string,
   device: () => NodeProcess,
-  count: number,
 ): Promise<{ times: number[]; idleMb: number; busyMb: number }> {
   const platform = await mqtt.connectAsync(broker);
   (platform.stream as Socket).setNoDelay(true);
@@ -31,7 +31,7 @@ async function commandTimes(
   await setTimeout(1000);
   const idleMb = process.residentMb();
   const times: number[] = [];
-  for (let index = 0; index < count; index++) {
+  for (let index = 0; index < COMMANDS; index++) {
     const start = performance.now();
     await new Promise<void>((resolve) => {
       answered = resolve;
@@ -50,14 +50,15 @@ async function commandTimes(
 
 export async function measure(): Promise<Figure[]> {
   const { url, stop } = await startMosquitto();
-  const plain = await commandTimes(url, () => new NodeProcess([PLAIN_DEVICE, url, 'bench']), 100);
+  const plain = await commandTimes(url, () => new NodeProcess([PLAIN_DEVICE, url, 'bench']));
   const options = ['--broker', url, '--client-id', 'bench', '--mic', 'none', '--speaker', 'none', '--json'];
-  const ours = await commandTimes(url, () => voxpin(['run', ...options]), 2000);
+  const ours = await commandTimes(url, () => voxpin(['run', ...options]));
   await stop();
   return [
     { name: 'command to result, p50', value: percentile(ours.times, 50), unit: 'ms', atMost: 1 },
     { name: 'command to result, p99', value: percentile(ours.times, 99), unit: 'ms', atMost: 3 },
     { name: 'command to result, p50, a plain MQTT.js device', value: percentile(plain.times, 50), unit: 'ms' },
+    { name: 'command to result, p99, a plain MQTT.js device', value: percentile(plain.times, 99), unit: 'ms' },
     { name: 'resident, idle', value: ours.idleMb, unit: 'MB', atMost: 75 },
     { name: 'resident, after 2,000 commands', value: ours.busyMb, unit: 'MB', atMost: 75 },
     { name: 'resident, idle, a plain MQTT.js device', value: plain.idleMb, unit: 'MB' },
