@@ -6,6 +6,7 @@ import { Timer } from '../../core/clock.ts';
 import { messageOf, VoxpinError } from '../../core/errors.ts';
 import { webSocketProxy } from '../../core/proxy-connection.ts';
 import { MAX_MESSAGE_BYTES } from '../../transport/json-rpc.ts';
+import { UNAVAILABLE_CLOSE_CODES } from '../../transport/websocket/socket.ts';
 import { jsonOf } from '../loose-json.ts';
 import type { Findings } from './findings.ts';
 import { type ProbeOptions, refusedEntry, UNAVAILABLE } from './probe.ts';
@@ -76,12 +77,18 @@ export class WireReader {
   #unterminated: string | undefined;
   #totalBytes = 0;
   #closed: string | undefined;
+  #hungUp = false;
   #wake: (() => void) | undefined;
 
   constructor(findings: Sink, options: ProbeOptions, onMessage: (message: Received) => void) {
     this.#findings = findings;
     this.#options = options;
     this.#onMessage = onMessage;
+  }
+
+  /** Whether the agent has closed the socket, without saying that it is only unavailable for now. */
+  get hungUp(): boolean {
+    return this.#hungUp;
   }
 
   listen(socket: WebSocket): void {
@@ -91,7 +98,10 @@ export class WireReader {
       this.#wake?.();
     };
     socket.on('error', (error) => close(`the socket failed: ${error.message}`));
-    socket.on('close', (code) => close(`the agent closed the socket with code ${code}`));
+    socket.on('close', (code) => {
+      this.#hungUp = !this.#closed && !UNAVAILABLE_CLOSE_CODES.includes(code);
+      close(`the agent closed the socket with code ${code}`);
+    });
     socket.on('message', (frame: Buffer) => {
       this.#totalBytes += frame.length;
       if (this.#totalBytes > MAX_TOTAL_BYTES) return close('the agent sent an endless answer');

@@ -76,9 +76,9 @@ export async function probe(
   const bare = new Platform(options, findings);
   const failure = await bare.connect(url, {}).catch(asVoxpinError);
   if (failure && wasUnavailable(failure)) return findings.skip(`with no token, ${failure.message}`, 'token');
-  const admitted = !failure && (await bare.admits());
+  if (failure) findings.expect('token', true, '');
+  else await bare.expectRefusal();
   bare.close();
-  findings.expect('token', !admitted, 'a socket with no token was given a session');
 }
 
 async function converse(platform: Platform, { text, tools }: ProbeOptions, findings: Findings<Rule>): Promise<void> {
@@ -142,8 +142,11 @@ class Platform {
     return dig(reply.json, 'result') ? address : undefined;
   }
 
-  async admits(): Promise<boolean> {
-    return Boolean(dig((await this.#initialise({})).reply?.json, 'result'));
+  /** For a socket with no token. Silence is no refusal: the agent may only be slow. */
+  async expectRefusal(): Promise<void> {
+    const { reply, trouble } = await this.#initialise({});
+    if (!reply && !this.#wire.hungUp) this.#findings.skip(`with no token, no answer came: ${trouble}`, 'token');
+    else this.#findings.expect('token', !dig(reply?.json, 'result'), 'a socket with no token was given a session');
   }
 
   /** If no end comes, `rule` is broken. */

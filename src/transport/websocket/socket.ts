@@ -14,6 +14,8 @@ const MAX_BACKLOG_BYTES = 4 * 1024 * 1024;
 /** Normal closure, and a close frame with no code. */
 const ORDERLY = [1000, 1005];
 const BROKEN = 1006;
+/** Going away, a restart, try again later, and a bad gateway. */
+export const UNAVAILABLE_CLOSE_CODES = [1001, 1012, 1013, 1014];
 
 /** A message somewhat past our limit is refused with the socket kept. A larger one ends the socket. */
 export const SOCKET_OPTIONS = { maxPayload: 2 * MAX_MESSAGE_BYTES, perMessageDeflate: false, closeTimeout: CLOSE_MS };

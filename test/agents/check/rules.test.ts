@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { WebSocketServer } from 'ws';
 import { checkAgent } from '../../../src/agents/check/check.ts';
 import { systemClock } from '../../../src/core/clock.ts';
 import { VirtualClock } from '../../../src/core/virtual-clock.ts';
@@ -309,7 +310,7 @@ describe('an agent that checks no token, but cannot serve the caller who has non
       for (const socket of [caller, agent]) socket.on('error', () => {}).on('close', () => agent.destroy());
       agent.pipe(caller);
       caller.on('data', (bytes) => {
-        if (/^(GET|POST) /.test(`${bytes}`) && !bytes.includes(TOKEN)) fail(caller);
+        if (/^(GET|POST) /.test(`${bytes}`) && !bytes.includes(TOKEN)) fail(caller, `${bytes}`);
         else agent.write(bytes);
       });
     });
@@ -334,6 +335,22 @@ describe('an agent that checks no token, but cannot serve the caller who has non
   test('does not pass by breaking off its answer', async () => {
     const head = 'HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: 99\r\n\r\n';
     expect(await behindGateway('joyinside', (socket) => socket.end(head))).toMatchObject({ status: 'not_exercised' });
+  });
+
+  /** Completes the upgrade, and leaves the socket to `then`. */
+  const upgrade = (then) => (socket, request) => {
+    const headers = Object.fromEntries(
+      [...request.matchAll(/^([\w-]+): (.*)/gm)].map(([, k, v]) => [k.toLowerCase(), v]),
+    );
+    new WebSocketServer({ noServer: true }).handleUpgrade({ method: 'GET', headers }, socket, Buffer.alloc(0), then);
+  };
+
+  test.for([
+    ['stays silent', () => {}, 'not_exercised'],
+    ['says to try again later', (socket) => socket.close(1013), 'not_exercised'],
+    ['closes it for its policy', (socket) => socket.close(1008), 'passed'],
+  ])('is judged by what it does with an open WebSocket: it %s', async ([, then, status]) => {
+    expect(await behindGateway('ws', upgrade(then))).toMatchObject({ status });
   });
 
   test('passes if the gateway hangs up on its WebSocket', async () => {

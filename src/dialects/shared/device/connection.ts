@@ -12,16 +12,19 @@ import { webSocketProxy } from '../../../core/proxy-connection.ts';
 import { redact } from '../../../core/redact.ts';
 import { credentialIn, secretsOf } from '../../../core/secrets.ts';
 import { withClockAdvice } from '../../../transport/tls.ts';
-import { SOCKET_OPTIONS, Socket, type SocketEnd, type SocketSettings } from '../../../transport/websocket/socket.ts';
+import {
+  SOCKET_OPTIONS,
+  Socket,
+  type SocketEnd,
+  type SocketSettings,
+  UNAVAILABLE_CLOSE_CODES,
+} from '../../../transport/websocket/socket.ts';
 import { type Describe, wireFrame } from '../wire.ts';
 
 /** Far more than any reply needs, even from a server that sends minutes of sound at once. */
 const MAX_MESSAGES_PER_S = 1000;
 /** For the body of an answer that refuses the upgrade. */
 const REFUSAL_LIMITS = { ...DEFAULT_LIMITS, totalMs: 1000, maxBytes: 16 * 1024 };
-
-/** The close codes for going away, a restart, try again later, and a bad gateway. */
-const UNAVAILABLE = [1001, 1012, 1013, 1014];
 
 /** `refused` says that the server turned the device away, so that trying again soon is of no use. */
 export type EndKind = SocketEnd['kind'] | 'refused';
@@ -220,7 +223,8 @@ export class Connection {
     const { greeting, loginAdvice } = this.#handshake;
     if (this.greeted) this.fail(kind === 'orderly' ? 'session_ended' : 'link_lost', `is gone: ${reason}`, kind);
     else if (this.#state !== 'open') this.fail('unreachable', `cannot be reached: ${withClockAdvice(reason)}`);
-    else if (UNAVAILABLE.includes(this.#closeCode)) this.fail('link_lost', `is gone: ${reason} before its ${greeting}`);
+    else if (UNAVAILABLE_CLOSE_CODES.includes(this.#closeCode))
+      this.fail('link_lost', `is gone: ${reason} before its ${greeting}`);
     else if (said) this.refuse('session_refused', `${reason} before its ${greeting}. ${loginAdvice}`);
     // It says nothing of the login, but a server that always does this must not be called every second.
     else this.fail('link_lost', `is gone: ${reason} before its ${greeting}`, 'refused');
