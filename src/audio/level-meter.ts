@@ -9,7 +9,7 @@ const HIGH_CUT = pole(2500);
 const QUIETEST_DB = -80;
 const FLOOR_FRAMES = 100;
 
-export interface Reading {
+export interface FrameLevel {
   /** In dB of full scale. */
   readonly levelDb: number;
   /** Higher for a brighter sound, whatever its level: the power of the slope over that of the signal. */
@@ -32,7 +32,7 @@ export class LevelMeter {
   }
 
   /** Takes the next frame. A reading covers it and the one before, so that a mains buzz reads steady. */
-  measure(frame: Int16Array): Reading {
+  measure(frame: Int16Array): FrameLevel {
     let [rumble, hum, band] = this.#filters;
     let power = 0;
     let slopePower = 0;

@@ -1,7 +1,7 @@
-import type { Reading } from './level-meter.ts';
+import type { FrameLevel } from './level-meter.ts';
 
 /** 20 ms of sound. `voice` is the voice detector's verdict. */
-export interface Frame extends Reading {
+export interface Frame extends FrameLevel {
   readonly voice: boolean;
 }
 

@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
-import { clip, tallyOfFacts } from '../rig/report/text.ts';
+import { shorten } from '../core/shorten.ts';
+import { tallyOfFacts } from '../rig/report/text.ts';
 import { explain } from '../rig/scenario/explain.ts';
 import type { Outcome, ScenarioResult } from '../rig/scenario/result.ts';
 import { describeDuration } from '../rig/scenario/values.ts';
@@ -18,14 +19,14 @@ function label(outcome: Outcome): string {
 
 /** A line made safe to print, and cut to a readable length. */
 export function shownLine(line: string): string {
-  return printable(clip(line, MAX_LINE_LENGTH));
+  return printable(shorten(line, MAX_LINE_LENGTH));
 }
 
 /** How each fact about a real device is known. */
 function factLines({ steps }: ScenarioResult): string[] {
   return steps.flatMap(({ title, outcome, evidence }) =>
     evidence && evidence.kind !== 'emulated'
-      ? `${evidence.kind}  ${clip(title, 200)} (by ${evidence.by})${outcome === 'passed' ? '' : `: ${outcome}`}`
+      ? `${evidence.kind}  ${shorten(title, 200)} (by ${evidence.by})${outcome === 'passed' ? '' : `: ${outcome}`}`
       : [],
   );
 }

@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { LOOPBACK, publicUrl } from '../core/addresses.ts';
+import { type Endpoint, LOOPBACK, publicUrl } from '../core/addresses.ts';
 import { VoxpinError } from '../core/errors.ts';
 import { dialectOf } from '../dialects/index.ts';
 import type { Profile } from '../profile/schema.ts';
-import type { Endpoint } from '../rig/faults/cable.ts';
 import { START_MODES, type Wires } from '../rig/scenario/schema.ts';
 import type { FirmwareSpec } from '../rig/targets/firmware/spec.ts';
 import type { TargetSpec } from '../rig/targets/open-target.ts';

@@ -4,6 +4,7 @@ import type { WireFrame } from '../conversation/channel.ts';
 import { type Clock, Timer } from '../core/clock.ts';
 import { Emitter } from '../core/emitter.ts';
 import type { Events, VoxpinEvent } from '../core/events.ts';
+import { shorten } from '../core/shorten.ts';
 import { type Hide, withoutSecrets } from '../rig/recording/redact.ts';
 import { KEPT_MESSAGES, KEPT_TEXT, KEPT_TURNS, latestMessages } from './kept.ts';
 import type { Exchange, Readings, Update, WireRow } from './messages.ts';
@@ -24,7 +25,7 @@ interface Batch {
 
 /** A copy, since a slice would keep the whole text alive. */
 function cut(text: string): string {
-  return text.length > MAX_TEXT ? structuredClone(`${text.slice(0, MAX_TEXT)}…`) : text;
+  return text.length > MAX_TEXT ? structuredClone(shorten(text, MAX_TEXT)) : text;
 }
 
 /** The recent past and the present of a device, fit to be shown: bounded, without secrets, and sent on in batches. */

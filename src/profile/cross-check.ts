@@ -15,23 +15,23 @@ import { sensorSchema, triggerSchema } from './sensor-schema.ts';
 /** It leaves room for the tools that every device has, and for those from code. */
 const MAX_COMMANDS = MAX_TOOLS - 24;
 
-function ifSound<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+function ifValid<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
   return schema.optional().catch(undefined);
 }
 
-/** The parts of a profile that are sound on their own. A broken part keeps its name, so that references to it pass. */
+/** The parts of a profile that are valid on their own. A broken part keeps its name, so that references to it pass. */
 const partsSchema = z.object({
-  broker: ifSound(z.string()),
-  server: ifSound(z.string()),
-  tls: ifSound(z.record(z.string(), z.unknown())),
-  actuators: z.record(z.string(), ifSound(actuatorSchema)).catch({}),
-  inputs: z.record(z.string(), ifSound(inputSchema)).catch({}),
-  statusLed: ifSound(statusLedSchema),
-  commands: z.record(z.string(), ifSound(commandSpecSchema)).catch({}),
-  interlocks: z.array(ifSound(interlockSchema)).catch([]),
-  sensors: z.record(z.string(), ifSound(sensorSchema)).catch({}),
-  triggers: z.array(ifSound(triggerSchema)).catch([]),
-  instructions: z.array(ifSound(ruleSchema)).catch([]),
+  broker: ifValid(z.string()),
+  server: ifValid(z.string()),
+  tls: ifValid(z.record(z.string(), z.unknown())),
+  actuators: z.record(z.string(), ifValid(actuatorSchema)).catch({}),
+  inputs: z.record(z.string(), ifValid(inputSchema)).catch({}),
+  statusLed: ifValid(statusLedSchema),
+  commands: z.record(z.string(), ifValid(commandSpecSchema)).catch({}),
+  interlocks: z.array(ifValid(interlockSchema)).catch([]),
+  sensors: z.record(z.string(), ifValid(sensorSchema)).catch({}),
+  triggers: z.array(ifValid(triggerSchema)).catch([]),
+  instructions: z.array(ifValid(ruleSchema)).catch([]),
 });
 
 type Parts = z.output<typeof partsSchema>;

@@ -46,14 +46,14 @@ export function* triggerProblems(parts: Parts, outputs: Outputs): Generator<Prob
     yield { path: ['triggers'], message: `there are more than the limit of ${MAX_TRIGGERS}` };
     return;
   }
-  const sound: [number, TriggerSpec, Map<string, unknown>][] = [];
+  const valid: [number, TriggerSpec, Map<string, unknown>][] = [];
   for (const [index, trigger] of triggers.entries()) {
     if (!trigger) continue;
     const problems = [...conditionProblems(['triggers', index, 'when'], trigger.when, parts, outputs)];
     yield* problems;
     if (problems.length > 0) continue;
     const settings = settingsOf(trigger, parts, outputs);
-    for (const [other, { when }, others] of sound) {
+    for (const [other, { when }, others] of valid) {
       const output = [...settings.keys()].find((name) => others.has(name) && others.get(name) !== settings.get(name));
       if (output === undefined || !compete(when, trigger.when)) continue;
       const remedy = 'Move their conditions apart, hysteresis included';
@@ -61,7 +61,7 @@ export function* triggerProblems(parts: Parts, outputs: Outputs): Generator<Prob
       yield { path: ['triggers', index], message };
       break;
     }
-    sound.push([index, trigger, settings]);
+    valid.push([index, trigger, settings]);
   }
 }
 

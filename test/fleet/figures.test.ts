@@ -88,6 +88,12 @@ test('a report of version 1 opens, and gives the same figures when it is worked 
   expect(mergeReports([kept], [])).toEqual(kept);
 });
 
+test('a report that an editor has saved with a byte order mark is the same report', async () => {
+  const kept = await readReport(VERSION_1);
+  const path = await scratch({ saved: `\ufeff${JSON.stringify(kept)}\r\n` });
+  expect(await readReport(path('saved'))).toEqual(kept);
+});
+
 test('a file that is not a report of this version is refused by name', async () => {
   const kept = await readReport(VERSION_1);
   const path = await scratch({

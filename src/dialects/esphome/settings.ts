@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import * as z from 'zod';
-import { authorityOf, hostOf, isLoopback, LOOPBACK } from '../../core/addresses.ts';
+import { authorityOf, type Endpoint, hostOf, isLoopback, LOOPBACK } from '../../core/addresses.ts';
 import { VoxpinError } from '../../core/errors.ts';
 
 const DEFAULT_PORT = 6053;
@@ -36,11 +36,6 @@ export const esphomeSettingsSchema = z
 export function checkKey(host: string, key: string | undefined): void {
   if (key !== undefined || isLoopback(host)) return;
   throw new VoxpinError('usage', `will not listen on ${host} without esphome.key in the profile. ${KEY_REMEDY}`);
-}
-
-export interface Endpoint {
-  readonly host: string;
-  readonly port: number;
 }
 
 export function deviceUrl({ host, port }: Endpoint): string {

@@ -1,10 +1,10 @@
 import mqtt, { type IClientOptions, type IClientPublishOptions, type PacketCallback } from 'mqtt';
+import { endpointOf } from '../../core/addresses.ts';
 import { type OpenClient, openClient, withLogin } from '../../transport/mqtt/open-client.ts';
-import { addressOf } from '../../transport/mqtt/still-listening.ts';
 import type { TlsCredentials } from '../../transport/tls.ts';
 import { mostBytesOf, outbox, put, reserve } from '../outbox.ts';
 import { piecesOf } from './frame-json.ts';
-import { connectLean, type Endpoint, type LeanSocket } from './socket.ts';
+import { type Broker, connectLean, type LeanSocket } from './socket.ts';
 
 const [PUBLISH_AT_LEAST_ONCE, PUBACK] = [0x32, 0x40];
 /** A packet with a body in this range states its length in two bytes. A frame of up to 370 ms is one. */
@@ -16,8 +16,8 @@ const [BODY_AT, TOPIC_AT, ID_AND_PROPERTIES_BYTES] = [3, 5, 3];
  * MQTT.js's own record of what is in flight, so it deals with any other answer, and with the end of the connection.
  */
 class LeanClient extends mqtt.MqttClient {
-  constructor(endpoint: Endpoint, options: IClientOptions) {
-    super((client) => connectLean(endpoint, (client as LeanClient).takePuback.bind(client)), options);
+  constructor(broker: Broker, options: IClientOptions) {
+    super((client) => connectLean(broker, (client as LeanClient).takePuback.bind(client)), options);
   }
 
   takePuback(bytes: Buffer, start: number, end: number): boolean {
@@ -68,5 +68,5 @@ export const openLeanClient: OpenClient = (broker, options) => {
   if (/^wss?:$/.test(url.protocol)) return openClient(broker, options, mqtt);
   const { ca, cert, key, passphrase } = options as TlsCredentials;
   const credentials = /^(mqtt|tcp):$/.test(url.protocol) ? undefined : { ca, cert, key, passphrase };
-  return new LeanClient({ ...addressOf(url), credentials }, withLogin(options, url));
+  return new LeanClient({ ...endpointOf(url), credentials }, withLogin(options, url));
 };

@@ -1,6 +1,7 @@
 import { connect, isIP, type OnReadOpts, type Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import type { SecureContext } from 'node:tls';
+import type { Endpoint } from '../../core/addresses.ts';
 import { BoundedMap } from '../../core/bounded-map.ts';
 import { MAX_PACKET_BYTES, oversizedPacket } from '../../transport/mqtt/mqtt-options.ts';
 import { PacketGuard } from '../../transport/mqtt/packet-guard.ts';
@@ -12,9 +13,7 @@ const INBOX = Buffer.allocUnsafeSlow(64 * 1024);
 /** Devices with the same credentials share one, of which Node would make another for each socket. */
 const contexts = new BoundedMap<string, SecureContext>(1);
 
-export interface Endpoint {
-  readonly host: string;
-  readonly port: number;
+export interface Broker extends Endpoint {
   /** Only for TLS. */
   readonly credentials?: TlsCredentials;
 }
@@ -24,7 +23,7 @@ export type LeanSocket = Socket & { readonly writer: SocketWriter };
 /** Is offered each packet that came in one piece, and says whether it has dealt with it. */
 export type Shortcut = (bytes: Buffer, start: number, end: number) => boolean;
 
-function dial({ host, port, credentials }: Endpoint, onread: OnReadOpts): Socket {
+function dial({ host, port, credentials }: Broker, onread: OnReadOpts): Socket {
   if (!credentials) return connect({ host, port, onread });
   const tls = process.getBuiltinModule('node:tls');
   const id = Object.values(credentials).join('\0');
@@ -41,7 +40,7 @@ function dial({ host, port, credentials }: Endpoint, onread: OnReadOpts): Socket
  * Given no more than one packet, MQTT.js's parser is done with it when it returns, so nothing needs to be queued.
  * The one exception is a message that comes before CONNACK, which MQTT forbids.
  */
-export function connectLean(endpoint: Endpoint, shortcut: Shortcut): LeanSocket {
+export function connectLean(broker: Broker, shortcut: Shortcut): LeanSocket {
   const guard = new PacketGuard(MAX_PACKET_BYTES);
   let parser: Writable;
   let unfinished = 0;
@@ -64,7 +63,7 @@ export function connectLean(endpoint: Endpoint, shortcut: Shortcut): LeanSocket 
     flushAfter(() => parse(length));
     return true;
   };
-  const socket: Socket = dial(endpoint, { buffer: INBOX, callback }).setNoDelay(true);
+  const socket: Socket = dial(broker, { buffer: INBOX, callback }).setNoDelay(true);
   socket.pipe = <T extends NodeJS.WritableStream>(destination: T): T => {
     parser = destination as T & Writable;
     socket.resume();

@@ -13,7 +13,7 @@ export async function readReport(file: string): Promise<Report> {
   let data: { format?: unknown; version?: unknown } | null;
   try {
     if ((await stat(file)).size > MAX_REPORT_BYTES) throw new Error('it is larger than the limit of 16 MB');
-    data = JSON.parse(await readFile(file, 'utf8'));
+    data = JSON.parse(new TextDecoder().decode(await readFile(file)));
   } catch (cause) {
     throw new VoxpinError('bad_file', `cannot read the report ${file}: ${messageOf(cause)}`, { cause });
   }

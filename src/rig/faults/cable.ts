@@ -1,11 +1,6 @@
 import { connect, createServer, type Socket } from 'node:net';
-import { LOOPBACK } from '../../core/addresses.ts';
+import { type Endpoint, LOOPBACK } from '../../core/addresses.ts';
 import { listenOn } from '../../core/listen.ts';
-
-export interface Endpoint {
-  readonly host: string;
-  readonly port: number;
-}
 
 type End = 'near' | 'far';
 type Branch = (first: Buffer) => Endpoint | undefined;

@@ -1,4 +1,4 @@
-import { amplify, rms, sampleCount } from '../../audio/pcm.ts';
+import { amplify, rms, sampleCount, toSample } from '../../audio/pcm.ts';
 import type { Clock } from '../../core/clock.ts';
 import type { Microphone, MicrophoneListener } from '../../hardware/microphone.ts';
 import { VirtualMicrophone } from '../../hardware/virtual/microphone.ts';
@@ -59,9 +59,6 @@ export class Room implements Microphone {
     // Uniform noise peaks at √3 times its root mean square.
     const peak = snrDb === undefined ? 0 : 32_768 * SPEECH_RMS * 10 ** (-snrDb / 20) * Math.sqrt(3);
     const echo = this.#echo.splice(0, samples.length);
-    return samples.map((sample, index) => {
-      const mixed = sample + (echo[index] ?? 0) + (peak && peak * (2 * random() - 1));
-      return Math.max(-32_768, Math.min(32_767, Math.round(mixed)));
-    });
+    return samples.map((sample, index) => toSample(sample + (echo[index] ?? 0) + (peak && peak * (2 * random() - 1))));
   }
 }

@@ -1,6 +1,7 @@
+import { shorten } from '../../core/shorten.ts';
 import { explain } from '../scenario/explain.ts';
 import type { Outcome, ScenarioResult } from '../scenario/result.ts';
-import { clip, describeEvidence, titleOfRun } from './text.ts';
+import { describeEvidence, MAX_TEXT, titleOfRun } from './text.ts';
 
 /** What XML 1.0 has no way to write, even as a reference. */
 const FORBIDDEN = /[^\t\n\r\u{20}-\u{d7ff}\u{e000}-\u{fffd}\u{10000}-\u{10ffff}]/gu;
@@ -11,12 +12,12 @@ function escaped(text: string, special: RegExp): string {
 
 function attributes(values: Record<string, string | number>): string {
   return Object.entries(values)
-    .map(([name, value]) => ` ${name}="${escaped(clip(String(value)), /[&<>"\t\n\r]/g)}"`)
+    .map(([name, value]) => ` ${name}="${escaped(shorten(String(value), MAX_TEXT), /[&<>"\t\n\r]/g)}"`)
     .join('');
 }
 
 function content(lines: readonly string[]): string {
-  return escaped(lines.map((line) => clip(line)).join('\n'), /[&<>\r]/g);
+  return escaped(lines.map((line) => shorten(line, MAX_TEXT)).join('\n'), /[&<>\r]/g);
 }
 
 function seconds(spanMs: number): string {
@@ -32,7 +33,7 @@ function testcase(result: ScenarioResult, repeated: boolean): string[] {
   };
   const log = steps.map(
     ({ outcome, line, title, evidence }) =>
-      `${outcome.padEnd(7)} line ${line}: ${clip(title, 300)}${evidence ? ` (${describeEvidence(evidence)})` : ''}`,
+      `${outcome.padEnd(7)} line ${line}: ${shorten(title, 300)}${evidence ? ` (${describeEvidence(evidence)})` : ''}`,
   );
   return [
     `    <testcase${attributes({ name: titleOfRun(result, repeated), classname: file, time: seconds(wallMs) })}>`,

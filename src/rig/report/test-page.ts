@@ -1,12 +1,13 @@
 import { durationMs } from '../../audio/pcm.ts';
 import { encodeWav } from '../../audio/wav.ts';
 import { describeEvent } from '../../core/describe-event.ts';
+import { shorten } from '../../core/shorten.ts';
 import type { Outcome, ScenarioResult } from '../scenario/result.ts';
 import { describeDuration } from '../scenario/values.ts';
 import { html, type Markup, page } from './html.ts';
 import { SCRIPT, STYLE } from './test-page-assets.ts';
 import { timelineOf } from './test-timeline.ts';
-import { clip, describeEvidence, tallyOfFacts, titleOfRun } from './text.ts';
+import { describeEvidence, MAX_TEXT, tallyOfFacts, titleOfRun } from './text.ts';
 
 /** These keep the file within what a browser opens at once. Runs that did not pass have first call on the first two. */
 export const MAX_SOUND_BYTES = 48 * 1024 * 1024;
@@ -48,7 +49,7 @@ function stepsOf(result: ScenarioResult): Markup {
   return table(
     failedAt < 0 ? result.steps : result.steps.slice(0, failedAt + MAX_ROWS / 2),
     ({ line, title, outcome, startedAt, endedAt, evidence }) =>
-      html`<tr class="${outcome}"><td class="number">${line}</td><td><i class="dot"></i>${clip(title, 300)}
+      html`<tr class="${outcome}"><td class="number">${line}</td><td><i class="dot"></i>${shorten(title, 300)}
 ${evidence && html`<small>${describeEvidence(evidence)}</small>`}</td>
 <td class="number">${outcome === 'skipped' ? 'skipped' : describeDuration(Math.round(endedAt - startedAt))}</td></tr>`,
   );
@@ -71,9 +72,9 @@ src="data:audio/wav;base64,${encodeWav(audio).toString('base64')}"></audio></td>
 function logsOf(result: ScenarioResult): Markup {
   const events = result.events.flatMap((event) => {
     const text = event.type === 'turn' ? event.outcome : describeEvent(event);
-    return text === undefined ? [] : { at: event.at, kind: event.type, text: clip(text) };
+    return text === undefined ? [] : { at: event.at, kind: event.type, text: shorten(text, MAX_TEXT) };
   });
-  const messages = result.wire.map(({ at, way, text }) => ({ at, kind: way, text: clip(text, 600) }));
+  const messages = result.wire.map(({ at, way, text }) => ({ at, kind: way, text: shorten(text, 600) }));
   const row = ({ at, kind, text }: { at: number; kind: string; text: string }): Markup =>
     html`<tr><td class="number">${secondsInto(result, at)}</td><td class="kind ${kind}">${kind}</td><td>${text}</td></tr>`;
   return html`<details class="log"><summary>Events <small>${events.length}</small></summary>${table(events, row)}</details>
@@ -85,7 +86,7 @@ function failureOf({ failure, reason, file }: ScenarioResult): Markup | undefine
   return (
     failure &&
     html`<dl class="failure"><dt>at</dt><dd>${file}:${failure.line}</dd>
-<dt>expected</dt><dd>${clip(failure.expected)}</dd><dt>but</dt><dd>${clip(failure.actual)}</dd></dl>`
+<dt>expected</dt><dd>${shorten(failure.expected, MAX_TEXT)}</dd><dt>but</dt><dd>${shorten(failure.actual, MAX_TEXT)}</dd></dl>`
   );
 }
 
@@ -127,7 +128,7 @@ export function htmlReport(results: readonly ScenarioResult[]): string {
         ? `${steps.length} steps`
         : steps.map((step) => html`<i class="${step.outcome}"></i>`);
     return html`<details class="run card" data-outcome="${outcome}" ${opened && 'open'}>
-<summary><b class="badge ${outcome}">${LABELS[outcome]}</b><span class="name">${clip(titleOfRun(result, repeated), 300)}</span>
+<summary><b class="badge ${outcome}">${LABELS[outcome]}</b><span class="name">${shorten(titleOfRun(result, repeated), 300)}</span>
 <small class="file">${file} · seed ${seed}</small><small class="marks">${marks}</small>
 <span class="number">${(result.durationMs / 1000).toFixed(1)} s</span></summary>
 <div>${failureOf(result)}${detailOf(result, `run-${index}`, detail)}</div></details>`;

@@ -1,10 +1,10 @@
 import { durationMs, slices } from '../../audio/pcm.ts';
 import { describeEvent } from '../../core/describe-event.ts';
 import type { VoxpinEvent } from '../../core/events.ts';
+import { shorten } from '../../core/shorten.ts';
 import type { ScenarioResult, TimedAudio } from '../scenario/result.ts';
 import { describeDuration } from '../scenario/values.ts';
 import { html, type Markup } from './html.ts';
-import { clip } from './text.ts';
 
 /** The width of the drawings' own coordinates. Whatever shares one of these columns is drawn once. */
 const COLUMNS = 4000;
@@ -55,8 +55,8 @@ function drawing(path: string, width = COLUMNS): Markup {
 
 function spans(axis: Axis, all: readonly Span[]): Markup[] {
   return all.slice(-MAX_SPANS).map(({ from, to, kind, text }) => {
-    const hint = `${clip(text, 300)}\nat ${describeDuration(from - axis.startedAt)}`;
-    return html`<i class="${kind}" style="${axis.place(from, to)}" title="${hint}">${clip(text, 120)}</i>`;
+    const hint = `${shorten(text, 300)}\nat ${describeDuration(from - axis.startedAt)}`;
+    return html`<i class="${kind}" style="${axis.place(from, to)}" title="${hint}">${shorten(text, 120)}</i>`;
   });
 }
 

@@ -1,6 +1,7 @@
 import type { VoxpinEvent } from '../../core/events.ts';
+import { shorten } from '../../core/shorten.ts';
 import type { ScenarioResult } from '../scenario/result.ts';
-import { clip, titleOfRun } from './text.ts';
+import { titleOfRun } from './text.ts';
 
 /** PulseView makes a sample of every tick, so a finer one would cost it gigabytes. */
 const TICKS_PER_MS = 10;
@@ -85,7 +86,7 @@ export function vcdReport(results: readonly ScenarioResult[]): string {
   for (const result of results) {
     const { startedAt, durationMs, events, outcome } = result;
     const origin = dump.tick;
-    const title = clip(titleOfRun(result, repeated), 100).replace(/[^ -#%-~]/g, '?');
+    const title = shorten(titleOfRun(result, repeated), 100).replace(/[^ -#%-~]/g, '?');
     index.push(`  ${(origin / TICKS_PER_MS / 1000).toFixed(4)} s: ${outcome}: ${title}`);
     dump.set(['running', true]);
     dump.set(['failed', outcome === 'failed' || outcome === 'error']);

@@ -15,7 +15,7 @@ interface Stretch {
   length: number;
 }
 
-class Track {
+class SoundLog {
   readonly #stretches: Stretch[] = [];
   /** Silent samples since the last sound. */
   #silentSamples = 0;
@@ -50,7 +50,7 @@ class Track {
 export class TrafficLog {
   readonly #clock: Clock;
   readonly #wire: TimedMessage[] = [];
-  readonly #tracks = { microphone: new Track(), speaker: new Track() };
+  readonly #tracks = { microphone: new SoundLog(), speaker: new SoundLog() };
   #wireBytes = 0;
 
   constructor(clock: Clock) {

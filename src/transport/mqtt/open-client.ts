@@ -1,9 +1,9 @@
 import { connect, Socket } from 'node:net';
 import debug from 'debug';
 import mqtt, { type IClientOptions, type MqttClient } from 'mqtt';
+import { endpointOf } from '../../core/addresses.ts';
 import { MAX_PACKET_BYTES, oversizedPacket } from './mqtt-options.ts';
 import { PacketGuard } from './packet-guard.ts';
-import { addressOf } from './still-listening.ts';
 
 /** Under DEBUG=*, these loggers of MQTT.js would print the password and every message. No option of its own stops them. */
 const LOGGERS = ['mqttjs', 'mqttjs:ws', 'mqttjs:tls', 'mqtt-packet:parser', 'mqtt-packet:writeToStream'];
@@ -19,7 +19,7 @@ export function openClient(broker: string, options: IClientOptions, library = mq
   const url = new URL(broker);
   // Unlike `connect`, the constructor loads no code for TLS or WebSocket.
   const client = /^(mqtt|tcp):$/.test(url.protocol)
-    ? new library.MqttClient(() => connect(addressOf(url)), withLogin(options, url))
+    ? new library.MqttClient(() => connect(endpointOf(url)), withLogin(options, url))
     : library.connect(broker, options);
   const guard = new PacketGuard(MAX_PACKET_BYTES);
   client.stream.on('data', (chunk: Buffer) => {

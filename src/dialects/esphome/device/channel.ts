@@ -4,12 +4,12 @@ import type { ChannelListener, DeviceChannel } from '../../../conversation/chann
 import type { ChannelParts } from '../../../conversation/dialect.ts';
 import type { DeviceManifest } from '../../../conversation/manifest.ts';
 import type { Up } from '../../../conversation/messages.ts';
-import { authorityOf, publicUrl } from '../../../core/addresses.ts';
+import { authorityOf, type Endpoint, publicUrl } from '../../../core/addresses.ts';
 import { Timer } from '../../../core/clock.ts';
 import { asVoxpinError, VoxpinError } from '../../../core/errors.ts';
 import type { Profile } from '../../../profile/schema.ts';
 import { Retry } from '../../../transport/retry.ts';
-import { checkKey, deviceEndpoint, type Endpoint } from '../settings.ts';
+import { checkKey, deviceEndpoint } from '../settings.ts';
 import { identityOf } from './identity.ts';
 import { type Listener, listen } from './listener.ts';
 import { type CloseEffect, Satellite } from './satellite.ts';

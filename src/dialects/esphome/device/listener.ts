@@ -1,9 +1,9 @@
 import { createServer, type Socket } from 'node:net';
-import { isLoopback } from '../../../core/addresses.ts';
+import { type Endpoint, isLoopback } from '../../../core/addresses.ts';
 import type { Clock } from '../../../core/clock.ts';
 import type { Events } from '../../../core/events.ts';
 import { listenOn } from '../../../core/listen.ts';
-import { deviceUrl, type Endpoint } from '../settings.ts';
+import { deviceUrl } from '../settings.ts';
 import type { Identity } from './identity.ts';
 
 export const PORT_REMEDY = 'Choose another in esphome.port';

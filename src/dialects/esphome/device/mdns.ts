@@ -1,10 +1,10 @@
 import type { EventEmitter } from 'node:events';
 import { networkInterfaces } from 'node:os';
 import { Bonjour } from 'bonjour-service';
+import type { Endpoint } from '../../../core/addresses.ts';
 import { Timer } from '../../../core/clock.ts';
 import { messageOf } from '../../../core/errors.ts';
 import { NOISE_PROTOCOL } from '../noise.ts';
-import type { Endpoint } from '../settings.ts';
 import { ESPHOME_VERSION } from './identity.ts';
 import type { ListenerParts } from './listener.ts';
 

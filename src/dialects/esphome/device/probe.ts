@@ -1,12 +1,12 @@
 import { connect, createServer, type Socket } from 'node:net';
-import { publicUrl } from '../../../core/addresses.ts';
+import { type Endpoint, publicUrl } from '../../../core/addresses.ts';
 import type { Clock } from '../../../core/clock.ts';
 import { quote, type VoxpinError } from '../../../core/errors.ts';
 import { listenOn } from '../../../core/listen.ts';
 import type { Profile } from '../../../profile/schema.ts';
 import { Connection } from '../connection.ts';
 import { API_VERSION } from '../messages.ts';
-import { checkKey, deviceEndpoint, deviceUrl, type Endpoint } from '../settings.ts';
+import { checkKey, deviceEndpoint, deviceUrl } from '../settings.ts';
 import { dialStandIn } from './dial.ts';
 import { type Identity, identityOf } from './identity.ts';
 import { PORT_REMEDY } from './listener.ts';

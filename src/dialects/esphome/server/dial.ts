@@ -2,12 +2,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import type { Server } from '../../../conversation/server.ts';
+import type { Endpoint } from '../../../core/addresses.ts';
 import { sleep } from '../../../core/clock.ts';
 import { asVoxpinError, messageOf, VoxpinError } from '../../../core/errors.ts';
 import { listenOn } from '../../../core/listen.ts';
 import { Retry } from '../../../transport/retry.ts';
 import { GREETING_MS } from '../connection.ts';
-import { deviceUrl, type Endpoint } from '../settings.ts';
+import { deviceUrl } from '../settings.ts';
 import { type HubParts, Session } from './session.ts';
 
 interface Ending {

@@ -3,12 +3,12 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { toolsOf } from '../../../bridge/tools.ts';
 import type { Server } from '../../../conversation/server.ts';
-import { isLoopback, LOOPBACK } from '../../../core/addresses.ts';
+import { type Endpoint, endpointOf, isLoopback, LOOPBACK } from '../../../core/addresses.ts';
 import { sleep } from '../../../core/clock.ts';
 import { messageOf, VoxpinError } from '../../../core/errors.ts';
 import type { Events } from '../../../core/events.ts';
 import { dialectOf } from '../../../dialects/index.ts';
-import { Cable, type Endpoint } from '../../faults/cable.ts';
+import { Cable } from '../../faults/cable.ts';
 import { offerServerFaults } from '../../faults/faulty-server.ts';
 import type { RunContext } from '../../run-context.ts';
 import { type StandInOptions, startStandIn } from '../../stand-in.ts';
@@ -21,7 +21,6 @@ const SESSION_MS = 30_000;
 /** A session may soon give way to another, as when a firmware goes on to offer its tools or to open its voice socket. */
 const SETTLE_MS = 200;
 const UNRESTARTED = 'the firmware shows no sign of having restarted: check what the reset or the flash does';
-const BROKER_PORTS: Readonly<Record<string, number>> = { 'mqtt:': 1883, 'mqtts:': 8883, 'ws:': 80, 'wss:': 443 };
 
 export interface PlatformOptions extends Pick<StandInOptions, 'profile' | 'agent' | 'voice' | 'network'> {
   readonly spec: FirmwareSpec;
@@ -29,11 +28,6 @@ export interface PlatformOptions extends Pick<StandInOptions, 'profile' | 'agent
   /** Hears what the dialect's server reports. */
   readonly serverEvents: Events;
   readonly watch: NonNullable<StandInOptions['watch']>;
-}
-
-function endpointOf(address: string): Endpoint {
-  const { hostname, port, protocol } = new URL(address);
-  return { host: hostname.replace(/^\[|]$/g, ''), port: Number(port || BROKER_PORTS[protocol]) };
 }
 
 /** This machine's address as a device sees it, from which the device may fetch its replies. Nothing is sent. */

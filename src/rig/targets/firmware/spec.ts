@@ -1,4 +1,4 @@
-import type { Endpoint } from '../../faults/cable.ts';
+import type { Endpoint } from '../../../core/addresses.ts';
 import type { Fixture } from '../../fixture/fixture.ts';
 import type { StartMode, Wires } from '../../scenario/schema.ts';
 
