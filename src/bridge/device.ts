@@ -254,7 +254,10 @@ export class Device {
     if (this.#stopped) return;
     await this.#parts.microphone.start({
       audio: (samples) => this.#listening.hear(samples),
-      error: (error) => this.events.reportError(error),
+      error: (error) => {
+        this.events.reportError(error);
+        this.#listening.soundLost();
+      },
     });
     this.#microphone = 'capturing';
     this.#cameOnline();

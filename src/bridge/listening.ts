@@ -51,7 +51,10 @@ export class Listening {
       ...parts,
       limitMs: parts.profile.timeouts.utteranceMs,
       send: (samples) => parts.conversation.speech(samples),
-      end: () => this.#end(),
+      end: () => {
+        this.#gate?.skipRest();
+        this.#end();
+      },
     });
   }
 
@@ -152,6 +155,13 @@ export class Listening {
     this.#waking?.sleep();
     this.#parts.conversation.interrupt();
     this.#reset();
+  }
+
+  /** The microphone has failed. A part of an utterance may mean something else than the whole, so none of it counts. */
+  soundLost(): void {
+    this.#gate?.skipRest();
+    this.#waking?.cutOff();
+    this.#parts.conversation.cancelSpeech();
   }
 
   mute(muted: boolean): void {

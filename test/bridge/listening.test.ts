@@ -83,6 +83,16 @@ test.for([
   expect(contains(sentSpeech(rig), request)).toBe(true);
 });
 
+test('what is said past the limit on an utterance is not heard as a request of its own', async () => {
+  const audio = { listen: 'vad', echoCancelled: true };
+  const rig = await virtualDevice({ audio, timeouts: { utteranceMs: 1500 } });
+  await rig.clock.advance(1000);
+  await hear(rig, await say('please do not ever turn on the light in the kitchen this evening'));
+  expect(turnsOf(rig)).toBe(1);
+  await hear(rig, request);
+  expect(turnsOf(rig)).toBe(2);
+});
+
 test.for([0, 900, 3000])(
   'with the speaker heard by the microphone, a reply %i ms late starts no turn',
   async (lateMs) => {

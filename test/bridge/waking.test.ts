@@ -67,6 +67,47 @@ test('a long request begins to leave while it is being said, and arrives whole',
   expect(contains(sentSpeech(rig), talk)).toBe(true);
 });
 
+describe('when the recorder dies in mid-sentence', () => {
+  /** Says `sentence`, and reports a fault of the microphone `afterMs` into it. */
+  async function withFault(listen, sentence, afterMs, begin = () => {}) {
+    const rig = await spokenDevice(spotter, { listen }, { continuous: true });
+    await begin(rig);
+    rig.microphone.speak(sentence);
+    await rig.pass(afterMs);
+    rig.failMicrophone();
+    await rig.pass(sentence.length / 16 + 1000);
+    rig.device.release();
+    return rig;
+  }
+  const ended = (rig) => rig.sent('voiceTalk').filter(({ final }) => final);
+
+  test.for(
+    [
+      ['vad', talk, 1500],
+      ['push', talk, 1500, (rig) => void rig.device.press()],
+      ['wake', concat([phrase, talk]), 4000],
+      ['wake', concat([phrase, talk]), 1500],
+      ['wake', talk, 500, (rig) => rig.utter(phrase)],
+    ].map((row) => [row[0], row[2], row]),
+  )('neither part is a request in %s, %i ms into it', async ([, , row]) => {
+    const rig = await withFault(...row);
+    expect([ended(rig), rig.events.of('utterance')]).toEqual([[], []]);
+    expect(rig.sent('cancelTask')).toHaveLength(turnsOf(rig));
+  });
+
+  test('a stream is cancelled, and goes on as a new one', async () => {
+    const rig = await withFault('open', talk, 1500);
+    expect([turnsOf(rig), rig.sent('cancelTask')]).toEqual([2, [{ taskId: rig.sent('voiceTalk')[0].taskId }]]);
+  });
+
+  test('the next request is heard, and a fault after its end does not cancel it', async () => {
+    const rig = await withFault('vad', talk, 1500);
+    await rig.utter(request);
+    rig.failMicrophone();
+    expect([ended(rig).length, rig.device.state, rig.sent('cancelTask').length]).toEqual([1, 'thinking', 1]);
+  });
+});
+
 test('other talk costs one search, however long it goes on', async () => {
   const rig = await waiting();
   await rig.utter(concat([talk, talk]));

@@ -4,6 +4,7 @@ import { Device } from '../../src/bridge/device.ts';
 import { VoxpinError } from '../../src/core/errors.ts';
 import { VirtualClock } from '../../src/core/virtual-clock.ts';
 import { emqxChannel } from '../../src/dialects/emqx/device/open.ts';
+import type { MicrophoneListener } from '../../src/hardware/microphone.ts';
 import { VirtualMicrophone } from '../../src/hardware/virtual/microphone.ts';
 import { VirtualPins } from '../../src/hardware/virtual/pins.ts';
 import { VirtualSpeaker } from '../../src/hardware/virtual/speaker.ts';
@@ -73,6 +74,12 @@ export async function virtualDevice(
   link.welcome = () => ({ status: 'sessionInitialized', ...(!vendor && { voxpin: { version: 1 } }) });
   const pins = new VirtualPins(clock);
   const microphone = new VirtualMicrophone(clock, { continuous: continuous ?? audio.listen !== 'push' });
+  let microphoneListener: MicrophoneListener;
+  const startMicrophone = microphone.start.bind(microphone);
+  microphone.start = (listener) => {
+    microphoneListener = listener;
+    return startMicrophone(listener);
+  };
   const speaker = new VirtualSpeaker(clock, { paced });
   const device = new Device({
     profile,
@@ -101,6 +108,7 @@ export async function virtualDevice(
     speaker,
     events,
     down,
+    failMicrophone: () => microphoneListener.error(new VoxpinError('sound_failed', 'the test ended the recorder')),
     played: () => concat(sound),
     states: () => events.of('state').map(({ state }) => state),
     sent: (method) => link.sent.filter((message) => message.method === method).map(({ params }) => params),
