@@ -6,7 +6,7 @@ const MAX_NOTES = 20;
 /** `answered` is the earlier of `text` and `commanded`. */
 type Mark = 'began' | 'sent' | 'heard' | 'text' | 'commanded' | 'answered' | 'pin' | 'sounded' | 'silent' | 'ended';
 /** The panel adds to `get_state` what it read. */
-type Note = EventOf<'command' | 'instruction' | 'error' | 'notice'> & { readonly state?: object };
+export type Note = EventOf<'command' | 'instruction' | 'error' | 'notice'> & { readonly state?: object };
 
 /** What the events of one turn add up to, for the panel, recordings and fleet figures. */
 export interface TurnSummary {

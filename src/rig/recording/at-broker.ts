@@ -16,7 +16,7 @@ import { withoutSecrets } from './redact.ts';
 import type { Play, ReplayContext } from './replay.ts';
 
 /** Messages keep their pace, since the outputs may be real, but a longer pause is cut to this. */
-export const MAX_PAUSE_MS = 5000;
+const MAX_PAUSE_MS = 5000;
 
 /** A device remembers the ids of commands, and would take a second replay for a repeat. An Instruction may hold one. */
 function renewed<T>(value: T, prefix: string): T {

@@ -11,7 +11,7 @@ import type { Recording } from './reader.ts';
 import type { RecordedCall, RecordedTurn, Stimulus } from './recorded-turn.ts';
 
 /** One turn is held in memory at a time, and this bounds it. */
-export const MAX_TURN_BYTES = 128 * 1024 * 1024;
+const MAX_TURN_BYTES = 128 * 1024 * 1024;
 const IDLE_BYTES = 1024 * 1024;
 /** What an entry is taken to cost besides its text. */
 const ENTRY_BYTES = 200;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { describeValue } from '../../core/describe-event.ts';
 import type { ActuatorValue, Reading } from '../../core/events.ts';
 
-export const UNKNOWN = 'unknown';
+const UNKNOWN = 'unknown';
 
 /** What a `sensor` step sets. */
 export const readingSchema = z
