@@ -85,6 +85,7 @@ export class Device {
       events,
       changed,
       online: () => this.#isOnline(),
+      stalled: () => parts.microphone.stalled?.() === true,
     });
     this.ready = new Promise((resolve) => {
       this.#settleReady = resolve;

@@ -8,6 +8,7 @@ import type { Events } from '../core/events.ts';
 import type { Profile } from '../profile/schema.ts';
 import type { Conversation } from './conversation.ts';
 import { MAX_FOLLOW_UPS } from './follow-up.ts';
+import { type Hearing, hearingOf } from './hearing.ts';
 import type { Playback } from './playback.ts';
 import type { TurnResult } from './turn.ts';
 import { UtteranceLimit } from './utterance-limit.ts';
@@ -20,9 +21,13 @@ export interface ListeningParts {
   readonly clock: Clock;
   readonly events: Events;
   online(): boolean;
+  /** The microphone has given no sound for a while. */
+  stalled(): boolean;
   /** `attentive` or `streaming` may have changed. */
   changed(): void;
 }
+
+const STALLED = 'the microphone gives no sound';
 
 /** Decides which of the microphone's sound leaves the device: by the talk button, by speech, after a phrase, or all of it. */
 export class Listening {
@@ -37,7 +42,7 @@ export class Listening {
   /** What opened the utterance in progress. */
   #source: 'button' | 'voice' | undefined;
   #muted = false;
-  #deaf = false;
+  #hearing: Hearing = 'all';
   /** A reply is awaited or playing. */
   #replying = false;
   /** An utterance begins as soon as the reply has died away. */
@@ -106,9 +111,9 @@ export class Listening {
     // The canceller counts time in samples, so it needs some even while muted.
     const samples = this.#muted ? new Int16Array(captured.length) : amplify(captured, this.#audio.gain);
     if (!this.#muted) this.input.emit(samples);
-    const deaf = this.pressed || this.#isDeaf(echoing);
-    if (deaf && !this.#deaf) this.#restartGate();
-    this.#deaf = deaf;
+    const hearing = this.#hearingNow(echoing);
+    if (hearing !== this.#hearing && hearing !== 'all') this.#restartGate();
+    this.#hearing = hearing;
     if (this.pressed) this.#limit.push(samples);
     if (echo) echo.push(samples, (cleaned) => this.#pass(cleaned));
     else this.#pass(samples);
@@ -134,20 +139,23 @@ export class Listening {
 
   /** Interrupts, and then sends what is heard until `release`. Gives nothing if no turn could start. */
   press(): Promise<TurnResult> | undefined {
-    const { events, online } = this.#parts;
+    const { online, stalled } = this.#parts;
     if (this.pressed) return undefined;
     this.interrupt();
     if (this.streaming) return undefined;
-    if (!this.#muted && online()) return this.#begin('button');
-    events.report({
-      type: 'notice',
-      message: `not listening: the ${this.#muted ? 'microphone is muted' : 'device is offline'}`,
-    });
+    if (this.#muted) this.#notListening('the microphone is muted');
+    else if (!online()) this.#notListening('the device is offline');
+    else if (stalled()) this.#notListening(STALLED);
+    else return this.#begin('button');
     return undefined;
   }
 
   release(): void {
-    if (this.pressed) this.#end();
+    if (!this.pressed) return;
+    if (this.#parts.stalled()) {
+      this.#notListening(STALLED);
+      this.soundLost();
+    } else this.#end();
   }
 
   interrupt(): void {
@@ -180,6 +188,10 @@ export class Listening {
     this.#echo = undefined;
   }
 
+  #notListening(why: string): void {
+    this.#parts.events.report({ type: 'notice', message: `not listening: ${why}` });
+  }
+
   #followWaking(): void {
     const waking = this.#waking;
     if (!waking || this.#replying === (this.#parts.conversation.waiting || this.#replyAudible)) return;
@@ -207,25 +219,27 @@ export class Listening {
   }
 
   #speechBegan(): void {
+    if (this.#hearing !== 'all') this.#gate?.skipRest();
     // An answer was awaited, so its turn is open already.
-    if (this.#source) this.#limit.start();
+    else if (this.#source) this.#limit.start();
     else if (this.#needsPhrase) this.#waking?.start(this.#replyAudible);
     else void this.#begin('voice');
   }
 
   #pass(samples: Int16Array): void {
-    if (this.#deaf && !this.#gate?.skipping) return;
-    if (this.streaming) this.#parts.conversation.stream(samples);
-    else this.#gate?.push(samples);
+    if (this.#hearing === 'all' && this.streaming) this.#parts.conversation.stream(samples);
+    else if (this.#hearing !== 'nothing' || this.#gate?.skipping) this.#gate?.push(samples);
   }
 
-  #isDeaf(echoing: boolean): boolean {
+  #hearingNow(echoing: boolean): Hearing {
     const { conversation, playback, online } = this.#parts;
-    if (this.#muted || !online()) return true;
-    if (this.#audio.echoCancelled) return false;
-    if (playback.cueing) return true;
-    if (playback.sounding || echoing) return !(this.#waking && this.#echo?.cancels);
-    return !this.streaming && this.#audio.listen !== 'wake' && conversation.waiting;
+    if (this.#muted || this.pressed) return 'nothing';
+    return hearingOf(this.#audio, {
+      online: online(),
+      waiting: conversation.waiting,
+      ownSound: playback.sounding || playback.cueing || echoing,
+      cancelled: !playback.cueing && this.#waking !== undefined && this.#echo?.cancels === true,
+    });
   }
 
   get #replyAudible(): boolean {

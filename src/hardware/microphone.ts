@@ -11,6 +11,8 @@ export interface MicrophoneListener {
 export interface Microphone {
   /** Resolves once it is capturing. Rejects with the cause and a remedy if it cannot. */
   start(listener: MicrophoneListener): Promise<void>;
+  /** Whether sound that should have come by now is missing. A microphone that is silent between clips has no such method. */
+  stalled?(): boolean;
   /** No audio is delivered after the call. Safe to call at any time, and twice. */
   stop(): Promise<void>;
 }
@@ -22,6 +24,7 @@ export function withoutDc(microphone: Microphone): Microphone {
       const blocker = new DcBlocker();
       return microphone.start({ ...listener, audio: (samples) => listener.audio(blocker.push(samples)) });
     },
+    stalled: (): boolean => microphone.stalled?.() === true,
     stop: (): Promise<void> => microphone.stop(),
   };
 }

@@ -51,6 +51,10 @@ export class PanelMicrophone implements Microphone {
     stop();
   }
 
+  stalled(): boolean {
+    return !this.#file && this.#other?.stalled?.() === true;
+  }
+
   async stop(): Promise<void> {
     this.#listener = undefined;
     await Promise.all([this.#file?.stop(), this.#other?.stop()]);

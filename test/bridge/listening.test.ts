@@ -1,4 +1,4 @@
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { amplify } from '../../src/audio/pcm.ts';
 import { resample } from '../../src/audio/resample.ts';
 import { systemClock } from '../../src/core/clock.ts';
@@ -81,6 +81,67 @@ test.for([
   expect(turnsOf(rig)).toBe(1);
   await hear(rig, request);
   expect(contains(sentSpeech(rig), request)).toBe(true);
+});
+
+describe('a sentence that begins while the device is not listening is ignored whole, and the next one is heard', () => {
+  const offline = (rig) => {
+    rig.link.cut();
+    return () => rig.link.restore();
+  };
+  const thinking = (method, params) => async (rig) => {
+    await hear(rig, await say('hello'));
+    return () => rig.down(method, { taskId: rig.sent('voiceTalk')[0].taskId, ...params });
+  };
+
+  test.for([
+    ['offline', 600, offline],
+    ['offline', 1500, offline],
+    ['awaiting a reply that has no sound', 1000, thinking('textTalkFinished', { final: true })],
+    ['awaiting a turn that fails', 1000, thinking('taskFailed', { message: 'no' })],
+  ])('%s, for its first %i ms', async ([, deafMs, deafen]) => {
+    const rig = await settled({ listen: 'vad' });
+    const recover = await deafen(rig);
+    const turns = turnsOf(rig);
+    const sentence = await say('please do not ever turn on the light in the kitchen this evening');
+    rig.microphone.speak(sentence);
+    await rig.clock.advance(deafMs);
+    recover();
+    await rig.clock.advance(sentence.length / 16);
+    expect([turnsOf(rig), rig.device.state]).toEqual([turns, 'idle']);
+    await hear(rig, request);
+    expect(contains(sentSpeech(rig), request)).toBe(true);
+  });
+});
+
+test('a sentence that begins just before the device comes online arrives whole', async () => {
+  const rig = await settled({ listen: 'vad' });
+  rig.link.cut();
+  await rig.clock.advance(1000);
+  rig.microphone.speak(request.subarray(request.findIndex((sample) => Math.abs(sample) > 500)));
+  await rig.clock.advance(100);
+  rig.link.restore();
+  await rig.clock.advance(3000);
+  expect(contains(sentSpeech(rig), request.subarray(request.findIndex((sample) => Math.abs(sample) > 500)))).toBe(true);
+});
+
+describe('while the microphone is stalled', () => {
+  test('letting the button up cancels the utterance, whose end is missing', async () => {
+    const rig = await settled({ listen: 'push' });
+    const turn = rig.device.press();
+    await hear(rig, request.subarray(0, 8000));
+    rig.microphone.stalled = () => true;
+    rig.device.release();
+    expect(rig.sent('voiceTalk').filter(({ final }) => final)).toEqual([]);
+    expect([(await turn).outcome, rig.device.state]).toEqual(['interrupted', 'idle']);
+    expect(rig.events.of('notice').at(-1).message).toBe('not listening: the microphone gives no sound');
+  });
+
+  test('the button starts no utterance, whose start would be missing', async () => {
+    const rig = await settled({ listen: 'push' });
+    rig.microphone.stalled = () => true;
+    expect([rig.device.press(), rig.device.state]).toEqual([undefined, 'idle']);
+    expect(rig.events.of('notice').at(-1).message).toBe('not listening: the microphone gives no sound');
+  });
 });
 
 test('what is said past the limit on an utterance is not heard as a request of its own', async () => {

@@ -8,6 +8,8 @@ import type { Run } from './run.ts';
 import { Supervisor } from './supervisor.ts';
 import { wholeSamples } from './whole-samples.ts';
 
+/** SoX delivers up to half a second at a time. */
+const STALLED_AFTER_MS = 1000;
 const CHECK_MS = 1000;
 // Faults are counted in checks, not in time, so that a pause of this process is not blamed on the recorder.
 const FIRST_AUDIO_CHECKS = 5;
@@ -24,6 +26,7 @@ export class ProgramMicrophone implements Microphone {
   readonly #clock: Clock;
   readonly #interleaved: SoundProgram['interleaved'];
   #session: AbortController | undefined;
+  #deliveredAt = 0;
 
   constructor(program: SoundProgram, clock: Clock) {
     this.#supervisor = new Supervisor('microphone', program, clock);
@@ -36,6 +39,10 @@ export class ProgramMicrophone implements Microphone {
     this.#session = new AbortController();
     const { signal } = this.#session;
     return new Promise((capturing, failed) => this.#keepCapturing(listener, signal, capturing).then(capturing, failed));
+  }
+
+  stalled(): boolean {
+    return this.#clock.now() - this.#deliveredAt > STALLED_AFTER_MS;
   }
 
   stop(): Promise<void> {
@@ -51,6 +58,7 @@ export class ProgramMicrophone implements Microphone {
       if (!hasWorked) capturing();
       hasWorked = true;
       reported = undefined;
+      this.#deliveredAt = this.#clock.now();
       listener.audio(samples);
     };
     for (let failures = 0; !stopped.aborted; failures++) {

@@ -11,6 +11,7 @@ export const SETUP_NOTICES = [
 
 export const NOTICES_ZH: Readonly<Record<string, string>> = {
   'microphone is muted': '没有在听：麦克风已关闭',
+  'microphone gives no sound': '没有在听：麦克风没有传来声音',
   'device is offline': '没有在听：设备已离线',
   'the utterance was ended at': '说话时间已达上限，这句话到此结束',
   'speech cannot interrupt a reply': '无法用语音打断回复',

@@ -4,11 +4,13 @@ import fc from 'fast-check';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { systemClock } from '../../../src/core/clock.ts';
 import { VirtualClock } from '../../../src/core/virtual-clock.ts';
+import { withoutDc } from '../../../src/hardware/microphone.ts';
 import { listSoundDevices, parseAlsaList } from '../../../src/hardware/sound/devices.ts';
 import { ProgramMicrophone } from '../../../src/hardware/sound/microphone.ts';
 import { soxRecorder } from '../../../src/hardware/sound/portable.ts';
 import { aplay, arecord, commandProgram } from '../../../src/hardware/sound/program.ts';
 import { ProgramSpeaker } from '../../../src/hardware/sound/speaker.ts';
+import { PanelMicrophone } from '../../../src/panel/sound.ts';
 import { needPrograms } from '../../support/needs.ts';
 import { ramp, scratchPath, sourceOf, tape, uninterrupted, useSoundCard, watched } from '../../support/sound.ts';
 
@@ -53,6 +55,18 @@ describe('a recorder', () => {
     await advanceUntil(clock, () => listener.chunks.length > 1);
     expect(listener.errors[0].code).toBe('sound_stalled');
     expect(program.mostAtOnce).toBe(1);
+  });
+
+  test('counts as stalled from a second without audio until more comes, through each wrapper', async (context) => {
+    const [program, listener, clock] = [shell('printf abcd; exec sleep 60'), tape(), new VirtualClock()];
+    const microphone = withoutDc(new PanelMicrophone(clock, microphoneOn(context, program, clock)));
+    await microphone.start(listener);
+    await clock.advance(900);
+    expect(microphone.stalled()).toBe(false);
+    await clock.advance(200);
+    expect([microphone.stalled(), listener.errors]).toEqual([true, []]);
+    await advanceUntil(clock, () => !microphone.stalled(), 100);
+    expect(listener.chunks).toHaveLength(2);
   });
 
   test('that never delivers fails the start', async (context) => {
