@@ -11,11 +11,12 @@ import { needEchoFilter } from '../support/sound.ts';
 import { spokenDevice, turnsOf } from '../support/spoken-device.ts';
 
 const PHRASE = 'hey computer';
-const [story, phrase, stop, request, okay, ...traps] = await speakAll([
+const [story, phrase, stop, request, longRequest, okay, ...traps] = await speakAll([
   ['Tomorrow will begin with rain in the west, and the wind will rise towards noon, so take a coat if you go out.'],
   [PHRASE],
   ['stop'],
   ['turn on the light'],
+  ['could you please not turn on the light in the kitchen until everyone has come home from school'],
   ['Okay, the light is on.'],
   ...trapsFor(PHRASE),
 ]);
@@ -54,6 +55,33 @@ test('what the filter has learnt holds for a later sound with another delay', as
   const unlearnt = residualOf(okay, 60);
   residualOf(story, 120);
   expect(residualOf(okay, 171.3)).toBeLessThan(unlearnt / 3);
+});
+
+describe.for([
+  ['no echo', () => silence(0)],
+  ['an echo', (sound) => echoOf(sound, { seed: 5 })],
+  ['an overdriven speaker', (sound) => echoOf(sound, { seed: 5, overdriven: true })],
+])('with %s', ([, echo]) => {
+  test.for([100, 500, 1500])('a long request %i ms into the first reply keeps its words', async (atMs, context) => {
+    const filter = await needEchoFilter(context);
+    const canceller = new EchoCanceller(async () => filter);
+    await canceller.load();
+    canceller.push(noise('pink', 1000, 0.0005), () => {});
+    const person = concat([silence(atMs), amplify(longRequest, rms(echoOf(story, { seed: 5 })) / rms(longRequest))]);
+    const room = mix(mix(noise('pink', 8000, 0.0005), person, 0), echo(story), sampleCount(90));
+    const cleaned = [];
+    for (let at = 0; at < room.length; at += 320) {
+      if (at < story.length) canceller.play(story.subarray(at, at + 320));
+      else canceller.endSound(false);
+      canceller.push(room.subarray(at, at + 320), (samples) => cleaned.push(samples));
+    }
+    // The filter's output is one frame late.
+    const kept = [...slices(concat(cleaned).subarray(320), sampleCount(100))].map(rms);
+    const said = [...slices(person, sampleCount(100))].map(rms);
+    const words = [...said.keys()].filter((index) => said[index] > Math.max(...said) / 4);
+    expect(words.length).toBeGreaterThan(25);
+    expect(words.filter((index) => kept[index] < said[index] / 10)).toEqual([]);
+  });
 });
 
 describe.for(['wake', 'vad'])('in %s', (listen) => {

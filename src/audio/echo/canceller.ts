@@ -2,7 +2,7 @@ import { sampleCount } from '../pcm.ts';
 import { Track } from '../track.ts';
 import { findDelay, MAX_DELAY, WINDOW } from './delay.ts';
 import { type EchoFilter, FRAME_LENGTH } from './speexdsp.ts';
-import { type EchoFrame, EchoSuppressor } from './suppressor.ts';
+import { type EchoFrame, EchoSuppressor, type FilteredFrame } from './suppressor.ts';
 
 /** Sound that comes later than this after the last has left a gap. */
 const GAP = sampleCount(100);
@@ -168,10 +168,10 @@ export class EchoCanceller {
     }
   }
 
-  #cancel(filter: EchoFilter, at: number): Required<EchoFrame> {
+  #cancel(filter: EchoFilter, at: number): FilteredFrame {
     const delay = at + LEAD + FRAME_LENGTH - this.#delay > this.#soundAt ? this.#delay : this.#formerDelay;
     const heard = this.#microphone.read(at, FRAME_LENGTH);
     const reference = this.#reference.read(at + LEAD - delay, FRAME_LENGTH);
-    return { samples: heard.some(Boolean) ? filter.cancel(heard, reference) : heard, reference };
+    return { samples: heard.some(Boolean) ? filter.cancel(heard, reference) : heard, reference, unfiltered: heard };
   }
 }

@@ -10,6 +10,8 @@ const LEAK_FRAMES = 150;
 const LEAK_QUANTILE = 0.4;
 /** A frame this far above the echo that is expected, and above the noise, holds something else. */
 const MARGIN_DB = 11;
+/** The filter takes more than this out of an echo, so a frame that lost less holds something else. */
+const MIN_REMOVED_DB = 8;
 /** A frame passes if this many around it are loud, so that a person's soft sounds pass with the loud ones. */
 const MIN_LOUD_FRAMES = 4;
 const FRAMES_BEFORE = 10;
@@ -21,22 +23,32 @@ export interface EchoFrame {
   readonly reference?: Int16Array;
 }
 
+/** What the filter left of a frame, beside what it was given. */
+export interface FilteredFrame extends Required<EchoFrame> {
+  readonly unfiltered: Int16Array;
+}
+
 interface MeasuredFrame extends EchoFrame {
   readonly levelDb: number;
   readonly referenceDb: number;
+  readonly removedDb: number;
 }
 
 /**
  * What a filter leaves of an echo is still intelligible. This turns it down to the room's noise, except around frames
  * that are too loud to be echo. How loud that is comes from the last seconds, so it follows the filter as it learns.
+ * A person who talks on raises that level, so a frame also counts as loud if the filter found little echo in it.
  */
 export class EchoSuppressor {
   readonly #meter = new LevelMeter();
   readonly #referenceMeter = new LevelMeter();
+  readonly #unfilteredMeter = new LevelMeter();
   /** The residual's level less the reference's, in the latest frames. */
   readonly #leaksDb: number[] = [];
   readonly #waiting: MeasuredFrame[] = [];
   #referenceDb = Number.NEGATIVE_INFINITY;
+  /** Of the frame before, because the filter's output is one frame late. */
+  #unfilteredDb = Number.POSITIVE_INFINITY;
   #wereLoud: boolean[] = [];
 
   /** Takes a frame from before the sound. */
@@ -44,12 +56,13 @@ export class EchoSuppressor {
     this.#meter.measure(samples);
   }
 
-  push({ samples, reference }: Required<EchoFrame>): void {
+  push({ samples, reference, unfiltered }: FilteredFrame): void {
     const { levelDb } = this.#meter.measure(samples);
     const referenceDb = Math.max(this.#referenceMeter.measure(reference).levelDb, this.#referenceDb - DECAY_DB);
     this.#referenceDb = referenceDb;
     if (referenceDb > AUDIBLE_DB && this.#leaksDb.push(levelDb - referenceDb) > LEAK_FRAMES) this.#leaksDb.shift();
-    this.#waiting.push({ samples, reference, levelDb, referenceDb });
+    this.#waiting.push({ samples, reference, levelDb, referenceDb, removedDb: this.#unfilteredDb - levelDb });
+    this.#unfilteredDb = this.#unfilteredMeter.measure(unfiltered).levelDb;
   }
 
   /** The frames that are ready, or `all` that are left. One that was turned down has no reference. */
@@ -57,8 +70,8 @@ export class EchoSuppressor {
     const leaksDb = this.#leaksDb.toSorted((a, b) => a - b);
     const leakDb = leaksDb[Math.floor(leaksDb.length * LEAK_QUANTILE)] ?? 0;
     const { floorDb } = this.#meter;
-    const isLoud = ({ levelDb, referenceDb }: MeasuredFrame): boolean =>
-      levelDb > Math.max(referenceDb + leakDb, floorDb) + MARGIN_DB;
+    const isLoud = ({ levelDb, referenceDb, removedDb }: MeasuredFrame): boolean =>
+      levelDb > floorDb + MARGIN_DB && (levelDb > referenceDb + leakDb + MARGIN_DB || removedDb < MIN_REMOVED_DB);
     const ready: EchoFrame[] = [];
     while (this.#waiting.length > (all ? 0 : FRAMES_AFTER)) {
       const frame = this.#waiting.shift() as MeasuredFrame;
