@@ -17,7 +17,6 @@ const SPEAKERS = [
 ] as const;
 type SpeakerKind = 'none' | (typeof SPEAKERS)[number][0];
 
-/** `atLeast` and `atMost` are targets, as shares of the total. */
 const STORY = [
   'Tomorrow will begin with rain in the west, and the wind will rise towards noon, so take a coat if you go out.',
   'Boil the water first, then add the rice and a little salt, and leave it covered for about twelve minutes.',
@@ -45,7 +44,11 @@ interface Scene {
 /** Plays a reply, and says whether it was interrupted. The person is as loud as the echo of a faithful speaker. */
 export async function playScene(rig, { reply, speaker, seed, delayMs, person }: Scene): Promise<boolean> {
   const echo = echoOf(reply, { seed, overdriven: speaker === 'overdriven' });
-  let air = noise('pink', durationMs(echo.length) + delayMs + 1000, 0.0005, seed + Math.round(delayMs));
+  const endMs = Math.max(
+    durationMs(echo.length) + delayMs,
+    person ? person.atMs + durationMs(person.samples.length) : 0,
+  );
+  let air = noise('pink', endMs + 1000, 0.0005, seed + Math.round(delayMs));
   if (person) {
     const voice = amplify(person.samples, speechLevel(echo) / speechLevel(person.samples));
     air = mix(air, voice, sampleCount(person.atMs));

@@ -202,14 +202,16 @@ export class Listening {
       waking.replyBegan();
     } else if (!this.#source) {
       waking.replyOver();
-      // What is said from now on is a request, and must not count as more of what was overheard during the reply.
-      if (!waking.addressed && (waking.awake || !this.#needsPhrase)) this.#restartGate();
+      // A sentence that is under way still needs the phrase, as its start was not sent. The next one is a request.
+      if (waking.addressed || this.#gate?.speaking) return;
+      if (waking.awake || !this.#needsPhrase) this.#restartGate();
     }
   }
 
   #awaitAnswer(): void {
     this.#answerDue = false;
     if (this.attentive || this.#muted || !this.#parts.online()) return;
+    if (this.#gate?.speaking) this.#gate.skipRest();
     this.#restartGate();
     void this.#begin('voice');
     this.#limit.awaitSpeech(AWAKE_MS, () => {

@@ -6,9 +6,10 @@ import { EchoCanceller } from '../../src/audio/echo/canceller.ts';
 import { findDelay, MAX_DELAY, WINDOW } from '../../src/audio/echo/delay.ts';
 import * as speexdsp from '../../src/audio/echo/speexdsp.ts';
 import { amplify, concat, rms, sampleCount, slices } from '../../src/audio/pcm.ts';
+import { Listening } from '../../src/bridge/listening.ts';
 import { createWakeSpotter } from '../../src/speech/offline/wake.ts';
 import { needEchoFilter } from '../support/sound.ts';
-import { spokenDevice, turnsOf } from '../support/spoken-device.ts';
+import { sentSpeech, spokenDevice, turnsOf } from '../support/spoken-device.ts';
 
 const PHRASE = 'hey computer';
 const [story, phrase, stop, request, longRequest, okay, ...traps] = await speakAll([
@@ -129,6 +130,47 @@ test.for([PHRASE, 'stop'])('nor does %j, though the speaker is turned up and mov
   const faint = concat([amplify(echoOf(before, { seed: 1 }), 0.1), silence(3000)]);
   await rig.utter(concat([silence(80), mix(faint, echoOf(said, { seed: 2 }), before.length)]), 0);
   expect([rig.events.of('playback')[0].interrupted, rig.events.of('wake')]).toEqual([false, []]);
+});
+
+describe('a sentence that begins over the end of a reply', () => {
+  const reply = story.subarray(0, -sampleCount(700));
+  async function overlap(rig, samples, overlapMs, speaker) {
+    await playScene(rig, { ...SCENE, reply, speaker, person: { samples, atMs: reply.length / 16 - overlapMs } });
+    await rig.pass(1000);
+  }
+
+  test.for([
+    [500, 'none'],
+    [900, 'faithful'],
+    [1700, 'overdriven'],
+  ])('by %i ms (speaker: %s) is ignored whole in vad, and the next is heard', async ([overlapMs, speaker], context) => {
+    await needEchoFilter(context);
+    const rig = await inRoom('vad');
+    await overlap(rig, longRequest, overlapMs, speaker);
+    expect(turnsOf(rig)).toBe(0);
+    await rig.utter(concat([request, silence(500)]), 0);
+    expect(turnsOf(rig)).toBe(1);
+  });
+
+  test.for([600, 1600])('by %i ms is sent whole if it starts with the phrase', async (overlapMs, context) => {
+    await needEchoFilter(context);
+    const rig = await inRoom('vad');
+    await overlap(rig, concat([phrase.subarray(0, -sampleCount(800)), request]), overlapMs, 'faithful');
+    expect([rig.events.of('wake').length, turnsOf(rig)]).toEqual([1, 1]);
+    expect(sentSpeech(rig).length).toBeGreaterThan(request.length - sampleCount(600));
+  });
+
+  test('is not the answer that the platform asked for, and the next is', async (context) => {
+    await needEchoFilter(context);
+    const start = vi.spyOn(Listening.prototype, 'start');
+    context.onTestFinished(() => start.mockRestore());
+    const rig = await inRoom('wake');
+    rig.device.events.on(({ type }) => type === 'playback' && start.mock.contexts[0].expectAnswer(true));
+    await overlap(rig, longRequest, 2500, 'faithful');
+    expect([sentSpeech(rig).length, rig.device.state]).toEqual([0, 'listening']);
+    await rig.utter(concat([request, silence(500)]), 0);
+    expect(turnsOf(rig)).toBe(1);
+  });
 });
 
 test.for([true, false])('a speaker that lags by 700 ms is not answered (speexdsp: %s)', async (installed, context) => {
