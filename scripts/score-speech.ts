@@ -31,7 +31,7 @@ const KNOWN_MISSES: Readonly<Record<string, number>> = { 'Home commands': 5 / 8,
 
 function print({ title, count, total, atLeast, atMost }: Row, errors: Score['errors'] = []): void {
   const percent = (share: number): string => `${Number((100 * share).toFixed(1))}%`;
-  const meets = count / total >= (atLeast ?? 0) && count / total <= (atMost ?? 1);
+  const meets = count / total >= (atLeast ?? 0) && count / total <= (atMost ?? Number.POSITIVE_INFINITY);
   const target = atLeast ?? atMost;
   const verdict = target === undefined ? '' : `${meets ? 'meets' : 'MISSES'} ${percent(target)}`;
   console.log(

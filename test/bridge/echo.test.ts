@@ -173,6 +173,15 @@ describe('a sentence that begins over the end of a reply', () => {
   });
 });
 
+test.for([1, 2, 3, 4])('a request just after a short first reply is heard, in room %i', async (seed) => {
+  const rig = await inRoom('vad');
+  const audible = (sample) => Math.abs(sample) > 300;
+  const reply = okay.subarray(okay.findIndex(audible), okay.findLastIndex(audible));
+  const person = { samples: request, atMs: reply.length / 16 + 400 };
+  await playScene(rig, { ...SCENE, reply, seed, delayMs: 30 + 37 * seed, person });
+  expect(sentSpeech(rig).length).toBeGreaterThan(request.length - sampleCount(600));
+});
+
 test.for([true, false])('a speaker that lags by 700 ms is not answered (speexdsp: %s)', async (installed, context) => {
   if (!installed) vi.spyOn(speexdsp, 'openEchoFilter').mockResolvedValue(undefined);
   context.onTestFinished(() => vi.restoreAllMocks());

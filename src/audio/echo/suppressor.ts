@@ -10,11 +10,11 @@ const LEAK_FRAMES = 150;
 const LEAK_QUANTILE = 0.4;
 /** A frame this far above the echo that is expected, and above the noise, holds something else. */
 const MARGIN_DB = 11;
-/** The filter takes more than this out of an echo, so a frame that lost less holds something else. */
-const MIN_REMOVED_DB = 8;
+/** The filter takes at least this much out of an echo. A frame that lost less may hold a person's voice. */
+const MIN_REMOVED_DB = 12;
 /** A frame passes if this many around it are loud, so that a person's soft sounds pass with the loud ones. */
 const MIN_LOUD_FRAMES = 4;
-const FRAMES_BEFORE = 10;
+const FRAMES_BEFORE = 15;
 const FRAMES_AFTER = 8;
 
 /** 20 ms from the microphone, and what the speaker sent into it. */
@@ -31,13 +31,12 @@ export interface FilteredFrame extends Required<EchoFrame> {
 interface MeasuredFrame extends EchoFrame {
   readonly levelDb: number;
   readonly referenceDb: number;
-  readonly removedDb: number;
 }
 
 /**
  * What a filter leaves of an echo is still intelligible. This turns it down to the room's noise, except around frames
  * that are too loud to be echo. How loud that is comes from the last seconds, so it follows the filter as it learns.
- * A person who talks on raises that level, so a frame also counts as loud if the filter found little echo in it.
+ * Only frames of echo or of quiet count towards it, or a person who talks on would be taken for the echo.
  */
 export class EchoSuppressor {
   readonly #meter = new LevelMeter();
@@ -60,8 +59,10 @@ export class EchoSuppressor {
     const { levelDb } = this.#meter.measure(samples);
     const referenceDb = Math.max(this.#referenceMeter.measure(reference).levelDb, this.#referenceDb - DECAY_DB);
     this.#referenceDb = referenceDb;
-    if (referenceDb > AUDIBLE_DB && this.#leaksDb.push(levelDb - referenceDb) > LEAK_FRAMES) this.#leaksDb.shift();
-    this.#waiting.push({ samples, reference, levelDb, referenceDb, removedDb: this.#unfilteredDb - levelDb });
+    const mayBeVoice = levelDb >= Math.max(this.#unfilteredDb - MIN_REMOVED_DB, this.#meter.floorDb + MARGIN_DB);
+    if (referenceDb > AUDIBLE_DB && !mayBeVoice) this.#leaksDb.push(levelDb - referenceDb);
+    if (this.#leaksDb.length > LEAK_FRAMES) this.#leaksDb.shift();
+    this.#waiting.push({ samples, reference, levelDb, referenceDb });
     this.#unfilteredDb = this.#unfilteredMeter.measure(unfiltered).levelDb;
   }
 
@@ -70,8 +71,8 @@ export class EchoSuppressor {
     const leaksDb = this.#leaksDb.toSorted((a, b) => a - b);
     const leakDb = leaksDb[Math.floor(leaksDb.length * LEAK_QUANTILE)] ?? 0;
     const { floorDb } = this.#meter;
-    const isLoud = ({ levelDb, referenceDb, removedDb }: MeasuredFrame): boolean =>
-      levelDb > floorDb + MARGIN_DB && (levelDb > referenceDb + leakDb + MARGIN_DB || removedDb < MIN_REMOVED_DB);
+    const isLoud = ({ levelDb, referenceDb }: MeasuredFrame): boolean =>
+      levelDb > Math.max(referenceDb + leakDb, floorDb) + MARGIN_DB;
     const ready: EchoFrame[] = [];
     while (this.#waiting.length > (all ? 0 : FRAMES_AFTER)) {
       const frame = this.#waiting.shift() as MeasuredFrame;
