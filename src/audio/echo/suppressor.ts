@@ -14,8 +14,11 @@ const MARGIN_DB = 11;
 const MIN_REMOVED_DB = 12;
 /** A frame passes if this many around it are loud, so that a person's soft sounds pass with the loud ones. */
 const MIN_LOUD_FRAMES = 4;
-const FRAMES_BEFORE = 15;
+const FRAMES_BEFORE = 10;
 const FRAMES_AFTER = 8;
+/** A sentence has longer soft stretches than a word. A frame passes too if this many in the last second were loud. */
+const MIN_SENTENCE_FRAMES = 20;
+const SECOND_FRAMES = 50;
 
 /** 20 ms from the microphone, and what the speaker sent into it. */
 export interface EchoFrame {
@@ -76,9 +79,10 @@ export class EchoSuppressor {
     const ready: EchoFrame[] = [];
     while (this.#waiting.length > (all ? 0 : FRAMES_AFTER)) {
       const frame = this.#waiting.shift() as MeasuredFrame;
-      if (this.#wereLoud.push(isLoud(frame)) > FRAMES_BEFORE) this.#wereLoud.shift();
-      const around = [...this.#wereLoud, ...this.#waiting.slice(0, FRAMES_AFTER).map(isLoud)];
-      if (around.filter(Boolean).length >= MIN_LOUD_FRAMES) ready.push(frame);
+      if (this.#wereLoud.push(isLoud(frame)) > SECOND_FRAMES) this.#wereLoud.shift();
+      const around = [...this.#wereLoud.slice(-FRAMES_BEFORE), ...this.#waiting.slice(0, FRAMES_AFTER).map(isLoud)];
+      const inSentence = this.#wereLoud.filter(Boolean).length >= MIN_SENTENCE_FRAMES;
+      if (inSentence || around.filter(Boolean).length >= MIN_LOUD_FRAMES) ready.push(frame);
       else ready.push({ samples: amplify(frame.samples, 10 ** (Math.min(0, floorDb - frame.levelDb) / 20)) });
     }
     if (all) this.#wereLoud = [];
