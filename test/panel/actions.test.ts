@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import type { Route } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { openPanel, speech } from '../support/panel-page.ts';
 
@@ -131,6 +132,23 @@ test('a wrong token is said to be, and the right one given twice opens one conne
   expect([sockets.filter((socket) => !socket.isClosed()).length, await page.getByText('set_light').count()]).toEqual([
     1, 1,
   ]);
+});
+
+test('a tab that was touched before it had connected plays sound', async (context) => {
+  const { device, page } = await openPanel(context);
+  await page.getByRole('status').getByText('Idle').waitFor();
+  let route: Route | undefined;
+  await page.route(/access/, (held) => {
+    route = held;
+  });
+  await page.reload();
+  await page.evaluate(countSound);
+  await page.getByRole('heading', { name: 'Voxpin' }).click();
+  await expect.poll(() => route).toBeDefined();
+  await route.continue();
+  await page.getByRole('status').getByText('Idle').waitFor();
+  device.child.stdin.write('turn on the light\n');
+  await expect.poll(() => page.evaluate('sounds')).toBeGreaterThan(0);
 });
 
 test('the sound goes to the tab that was touched last, and never to one that was not', async (context) => {

@@ -20,6 +20,7 @@ export class BrowserSound implements SoundListener {
   readonly #connection: Connection;
   readonly #sources = new Set<AudioBufferSourceNode>();
   #output: AudioContext | undefined;
+  #touched = false;
   #nextAt = 0;
   /** Resolves to the function that closes the microphone. */
   #microphone: Promise<(() => void) | undefined> | undefined;
@@ -32,15 +33,16 @@ export class BrowserSound implements SoundListener {
     // Whoever muted the device, the browser stops listening.
     const muted = computed(() => store.status.value.muted);
     effect(() => void (muted.value && this.deafen()));
-    // A new connection does not know that this tab can play.
-    effect(() => void (store.connection.value === 'open' && this.#output && connection.send({ type: 'focus' })));
+    // A new connection does not know that this tab can play, and the touch may have come before the first.
+    effect(() => void (store.connection.value === 'open' && this.#touched && this.wake()));
   }
 
   /** Call it from a gesture of the user's. */
   wake(): void {
-    const sampleRate = this.#store.layout.value?.browserSpeaker;
     // Neither Esc nor a dropped file lets a page play sound.
-    if (!sampleRate || navigator.userActivation?.hasBeenActive === false) return;
+    this.#touched = navigator.userActivation?.hasBeenActive !== false;
+    const sampleRate = this.#store.layout.value?.browserSpeaker;
+    if (!sampleRate || !this.#touched) return;
     this.#output ??= new AudioContext({ sampleRate });
     void this.#output.resume();
     this.blocked.value = false;
