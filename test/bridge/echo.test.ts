@@ -173,7 +173,8 @@ describe('a sentence that begins over the end of a reply', () => {
   });
 });
 
-test.for([1, 2, 3, 4])('a request just after a short first reply is heard, in room %i', async (seed) => {
+test.for([1, 2, 3, 4])('a request just after a short first reply is heard, in room %i', async (seed, context) => {
+  await needEchoFilter(context);
   const rig = await inRoom('vad');
   const audible = (sample) => Math.abs(sample) > 300;
   const reply = okay.subarray(okay.findIndex(audible), okay.findLastIndex(audible));
